@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 
 from lanewise.api import Cancellation, analyze_file
+from lanewise.fixes.patch import Patch
 from lanewise.pipeline import compile_unit, examine, plan_job
 from lanewise.source import load_source
 
@@ -44,3 +45,16 @@ def verdicts(report):
 
 def findings(report, rule):
     return [finding for finding in report.findings if finding.rule == rule]
+
+
+def fixed_report(text, name="kernel.c", flags="", target=X86):
+    """Like `report_of`, with fixes."""
+    flags = f"{target} {flags}".split()
+    report = analyze_file(FOLDER / name, text=dedented(text), flags=flags, fixes=True)
+    assert report.failure is None, report.failure.message
+    assert not [each for loop in report.loops for each in loop.tried if "a bug" in each.outcome]
+    return report
+
+
+def applied(text, fix):
+    return Patch(dedented(text)).edited(fix.edits).text

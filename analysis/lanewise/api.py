@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
 from lanewise.comparison.builds import analyze_builds
@@ -14,7 +13,7 @@ from lanewise.errors import (
     ToolchainError,
     ToolFailure,
 )
-from lanewise.pipeline import Job, analyze, examine_loop, plan_job
+from lanewise.pipeline import Examiner, Job, examine_loop, plan_job
 from lanewise.policy.choice import with_choices
 from lanewise.process import Cancellation
 from lanewise.project.settings import find_settings
@@ -52,6 +51,7 @@ def analyze_file(
     root: Path | None = None,
     targets: Sequence[str] = (),
     compiler: str | None = None,
+    fixes: bool = False,
     cancellation: Cancellation | None = None,
 ) -> FileReport:
     """Analyze a file, or `text` as its unsaved content. `flags` add to those in the settings.
@@ -60,6 +60,7 @@ def analyze_file(
     `root` is the folder that the user named or opened, in which Fortran modules are looked for.
     `targets` are names such as "neoverse-v2", of which the first gives the main verdicts.
     `compiler` is a program to run for its own verdicts. Only the user may choose it.
+    `fixes` searches for fixes too, which compiles the file again for each one that it tries.
 
     A file that cannot be analyzed gives a report with a `failure`. The only exception raised is
     `Cancelled`. Several threads may call this at once.
@@ -76,12 +77,23 @@ def analyze_file(
             build_dir=build_dir,
         )
 
+    examiners: list[Examiner] = []  # Of the builds that succeeded.
+
     def attempt(job: Job) -> FileReport:
-        return _report_or_failure(path, partial(analyze, job))
+        examiner = Examiner(job)
+        report = _report_or_failure(path, examiner.report)
+        if fixes and not report.failure:
+            examiners.append(examiner)
+        return report
 
     def all_builds() -> FileReport:
         report = analyze_builds(plan, attempt, targets, compiler)
-        return with_choices(report, find_settings(path).rule_choices)
+        report = with_choices(report, find_settings(path).rule_choices)
+        if not examiners:
+            return report
+        from lanewise.fixes.finder import with_fixes
+
+        return with_fixes(report, examiners[0])
 
     return _report_or_failure(path, all_builds)
 

@@ -1,8 +1,8 @@
 """The one way from a source file to its report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -122,34 +122,69 @@ def examine(job: Job, unit: Unit) -> Analysis:
     return replace(analysis, loops=with_causes(analysis))
 
 
-def analyze(job: Job) -> FileReport:
-    skipped: Skipped = []
-    builds = list(compilations(job, _examined, skipped))
-    reports = [(each, _report(each, analysis)) for each, analysis in builds]
-    report = report_header(reports, skipped) if job.source.includer else reports[0][1]
-    job, analysis = builds[0]
-    # Unused functions get a build of their own, since emitting them could change the others.
-    spans = _unused_in_all([each for _, each in builds])
-    if spans and (unit := _unit_with(job, analysis.unit, spans)):
-        report = _spliced(report, _report(job, examine(job, unit)), spans)
-    job.limits.cancellation.check()
-    return report
+class Examiner:
+    """The analyses that a file's report is made from, each run when it is first needed.
+
+    A header has one for each includer. Unused functions get one of their own, since emitting them
+    could change the others.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._builds: list[tuple[Job, Analysis]] = []
+        self._skipped: Skipped = []
+        self._pending = compilations(job, _examined, self._skipped)
+
+    def report(self) -> FileReport:
+        reports = [(job, _report(job, analysis)) for job, analysis in self._each()]
+        job, report = reports[0]
+        if self.job.source.includer:
+            report = report_header(reports, self._skipped)
+        if self._with_unused:
+            report = _spliced(report, _report(job, self._with_unused), self._unused_spans)
+        job.limits.cancellation.check()
+        return report
+
+    def at(self, span: Span) -> tuple[Job, Analysis]:
+        """Return the build that compiles the code in `span`."""
+        for job, analysis in self._each():
+            if not job.source.includer or analysis.unit.instructions_in(span):
+                break
+        else:
+            job, analysis = self._builds[0]
+        if any(unused.encloses(span) for unused in self._unused_spans):
+            return self._builds[0][0], self._with_unused or analysis
+        return job, analysis
+
+    def loop(self, loop_id: str) -> tuple[Analysis, SourceLoop]:
+        for _, analysis in self._each():
+            if any(loop.id == loop_id and loop.copies for loop in analysis.loops.values()):
+                return analysis, _loop_with_id(analysis, loop_id)
+        analysis = self._builds[0][1]
+        known = [loop.span for loop in analysis.loops.values() if loop.id == loop_id]
+        if not known or any(span.encloses(known[0]) for span in self._unused_spans):
+            analysis = self._with_unused or analysis
+        return analysis, _loop_with_id(analysis, loop_id)
+
+    def _each(self) -> Iterator[tuple[Job, Analysis]]:
+        yield from list(self._builds)
+        for build in self._pending:
+            self._builds.append(build)
+            yield build
+
+    @cached_property
+    def _unused_spans(self) -> set[Span]:
+        return _unused_in_all([analysis for _, analysis in self._each()])
+
+    @cached_property
+    def _with_unused(self) -> Analysis | None:
+        job, analysis = self._builds[0]
+        unit = self._unused_spans and _unit_with(job, analysis.unit, self._unused_spans)
+        return examine(job, unit) if unit else None
 
 
 def examine_loop(job: Job, loop_id: str) -> tuple[Analysis, SourceLoop]:
-    """Return the analysis that `analyze` takes one loop from, for a closer look at that loop."""
-    builds = []
-    for each, analysis in compilations(job, _examined, []):
-        if any(loop.id == loop_id and loop.copies for loop in analysis.loops.values()):
-            return analysis, _loop_with_id(analysis, loop_id)
-        builds.append((each, analysis))
-    job, analysis = builds[0]
-    spans = _unused_in_all([each for _, each in builds])
-    known = [loop.span for loop in analysis.loops.values() if loop.id == loop_id]
-    unused = not known or any(span.encloses(known[0]) for span in spans)
-    if spans and unused and (unit := _unit_with(job, analysis.unit, spans)):
-        analysis = examine(job, unit)
-    return analysis, _loop_with_id(analysis, loop_id)
+    return Examiner(job).loop(loop_id)
 
 
 def _examined(job: Job) -> Analysis:

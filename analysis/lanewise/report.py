@@ -70,6 +70,14 @@ class Order(StrEnum):
     REORDERED = "reordered"
 
 
+class Safety(StrEnum):
+    """From the least risk to the most."""
+
+    SAFE = "safe"  # The same results for every valid input.
+    CHANGES_FP = "changes-fp"  # Rounding, NaN or signed-zero results may differ.
+    ASSUMES = "assumes"  # It rests on a promise that cannot be checked.
+
+
 class CodeForm(StrEnum):
     IR = "ir"
     ASSEMBLY = "asm"
@@ -226,6 +234,47 @@ class Sketch:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """Replaces `span`, which is empty for an insertion. The text has the file's line ends."""
+
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True)
+class FixResult:
+    """What the optimizer made of the loop in the edited source."""
+
+    verdict: Verdict
+    width: int | None = None
+    scalable: bool = False
+    gain: float | None = None  # The cost model's estimate of the speed-up. It is not measured.
+    partial: bool = False  # Whether the loop was split, and a part of it stays scalar.
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A change that was proved by compiling the changed source."""
+
+    title: str  # What it does, and then in brackets what it risks.
+    safety: Safety  # The worst of its risks.
+    edits: tuple[Edit, ...] = ()  # In source order. They do not overlap.
+    flags: tuple[str, ...] = ()  # To add to the file's flags.
+    result: FixResult | None = None  # None for a repair that concerns no loop.
+    changes_fp: bool = False  # It may do so and also assume something.
+    proof: str | None = None  # Why a safe fix is safe.
+    kinds: tuple[str, ...] = ()  # Of its steps, such as "restrict".
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A change that was considered and is not offered."""
+
+    title: str
+    outcome: str  # Why not.
+
+
+@dataclass(frozen=True)
 class Loop:
     id: str
     function: str
@@ -248,6 +297,8 @@ class Loop:
     compiler: CompilerVerdict | None = None
     sketch: Sketch = Sketch()
     ignored: tuple[str, ...] = ()  # The rules that `lanewise: ignore` comments turn off for it.
+    fixes: tuple[Fix, ...] = ()  # Those that make it vectorize, the least risky first.
+    tried: tuple[Attempt, ...] = ()  # Filled only if fixes were searched for and none was found.
 
     @property
     def copy_widths(self) -> tuple[int, ...]:
@@ -300,6 +351,7 @@ class Finding:
     digest: str = ""  # Of the code in `span`, less the comments and layout.
     # Unique in its file. Inserted lines, reformatting and moving its function do not change it.
     fingerprint: str = ""
+    fixes: tuple[Fix, ...] = ()  # Those that make it go away, the least risky first.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,7 @@ class Source:
     language: Language
     encoding: str = "utf-8"
     includer: Path | None = None  # For a header, the file that it is compiled as part of.
+    newline: str = "\n"  # How most lines end in the file itself.
 
     @cached_property
     def lines(self) -> list[str]:
@@ -96,7 +98,8 @@ def load_source(path: Path, text: str | None = None) -> Source:
         raise LanewiseError(
             "the file's extension is not one of C, C++ or Fortran (.c, .cpp, .f90, .f, ...)"
         )
-    return Source(path, _normalized(text), language, encoding)
+    newline = max(("\n", "\r\n", "\r"), key=Counter(re.findall(r"\r\n?|\n", text)).__getitem__)
+    return Source(path, _normalized(text), language, encoding, newline=newline)
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Changes to the source or its flags, each proved by compiling it."""

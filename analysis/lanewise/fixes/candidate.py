@@ -1,0 +1,90 @@
+"""What a kind of fix gets to look at, and what it proposes."""
+
+from dataclasses import dataclass
+
+from lanewise.analysis import Analysis
+from lanewise.loops.facts import CopyFacts
+from lanewise.loops.locate import SourceLoop
+from lanewise.report import Cause, CauseKind, Edit, Finding, Loop, Verdict
+from lanewise.unit import Unit
+
+# An edit that rewrites the loop's header puts this before the keyword of each loop that takes its
+# place. It cannot occur in a source, and is removed before compiling.
+HERE = "\0"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One step that is worth compiling. It is safe only if it comes with a `proof`."""
+
+    kind: str  # "restrict". One fix takes a kind twice only if it is `repeatable`.
+    action: str  # In lower case: "declare `a` and `b` `restrict`".
+    edits: tuple[Edit, ...] = ()  # Their lines end in a bare newline.
+    flags: tuple[str, ...] = ()
+    assumes: str | None = None  # Completes "assumes that": "`a` and `b` never overlap".
+    changes: str | None = None  # "the rounding of `sum` may differ".
+    proof: str | None = None  # Why the results stay the same, as a clause.
+    forces: bool = False  # Whether it makes LLVM vectorize whatever the cost.
+    splits: bool = False  # Whether it is of use even if one of the resulting loops stays scalar.
+    repeatable: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.proof or self.assumes or self.changes):
+            raise ValueError(f"`{self.kind}` gives neither a proof nor a risk")
+
+
+@dataclass(frozen=True)
+class Declined:
+    """A change that the user may think of, and that would be wrong or cannot be made here."""
+
+    action: str
+    reason: str
+
+
+Proposal = Candidate | Declined
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A scalar loop, in the text as the earlier steps of a fix left it."""
+
+    analysis: Analysis
+    source: SourceLoop
+    flags: tuple[str, ...]  # As the front end gets them, with those of the earlier steps.
+    earlier: tuple[Candidate, ...] = ()
+
+    @property
+    def unit(self) -> Unit:
+        return self.analysis.unit
+
+    @property
+    def loop(self) -> Loop:
+        return self.analysis.loops[self.source]
+
+    @property
+    def scalar_copies(self) -> list[CopyFacts]:
+        copies = self.analysis.facts[self.source]
+        return [each for each in copies if each.copy.verdict is Verdict.SCALAR]
+
+    def causes(self, *kinds: CauseKind) -> list[Cause]:
+        return [each for each in self.loop.causes if each.kind in kinds]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A finding, in the text as the earlier steps of a fix left it."""
+
+    analysis: Analysis
+    finding: Finding
+    flags: tuple[str, ...]
+    earlier: tuple[Candidate, ...] = ()
+
+    @property
+    def unit(self) -> Unit:
+        return self.analysis.unit
+
+    @property
+    def source(self) -> SourceLoop | None:
+        """The loop that the rule tied the finding to."""
+        loops = self.analysis.loops.items()
+        return next((source for source, loop in loops if loop.id == self.finding.loop), None)

@@ -1,0 +1,100 @@
+"""The two things that a fix can be for: a vectorized loop, or a finding gone."""
+
+from dataclasses import dataclass
+
+from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.judging import shortfall, vectorizes
+from lanewise.fixes.registry import proposals_for_finding, proposals_for_loop
+from lanewise.fixes.trial import Trial
+from lanewise.fp.compensation import error_terms
+from lanewise.report import CauseKind, Finding, Fix, Severity, Verdict
+
+_SWITCHED_OFF = Declined("any change", "vectorization is switched off for this loop")
+_COMPENSATED = "the loop tracks its own rounding error, which that could destroy"
+
+
+class Vectorize:
+    def proposals(self, trial: Trial) -> list[Proposal]:
+        proposals: list[Proposal] = []
+        for source in trial.targets_with(Verdict.SCALAR, Verdict.MIXED):
+            subject = trial.subject(source)
+            if subject.causes(CauseKind.DISABLED):
+                return [_SWITCHED_OFF]
+            proposed = proposals_for_loop(subject) + _repairs_near(trial, subject)
+            proposals += _sparing_compensation(subject, proposed)
+        return proposals
+
+    def missed(self, trial: Trial) -> str | None:
+        return None if vectorizes(trial) else shortfall(trial)
+
+    def refusal(self, fix: Fix) -> str | None:
+        if fix.result and fix.result.gain is not None and fix.result.gain <= 1:
+            return f"it vectorizes, but with no gain (estimated {fix.result.gain}×)"
+        return None
+
+    def progress(self, trial: Trial) -> object:
+        loops = trial.targets.values()
+        return [{(cause.kind, cause.symbols) for cause in loop.causes} for loop in loops]
+
+
+def _repairs_near(trial: Trial, subject: Subject) -> list[Proposal]:
+    """A directive that has no effect may be all that the loop lacks, even if it is misplaced."""
+    loops = sorted(subject.analysis.loops, key=lambda each: each.start)
+    proposals: list[Proposal] = []
+    for finding in trial.findings:
+        start = finding.span.line, finding.span.column
+        following = next((each for each in loops if each.start >= start), None)
+        concerns = finding.loop == subject.loop.id if finding.loop else following is subject.source
+        if concerns and finding.rule == "directive-ignored":
+            proposals += proposals_for_finding(trial.fault(finding))
+    return proposals
+
+
+def _sparing_compensation(subject: Subject, proposals: list[Proposal]) -> list[Proposal]:
+    def reorders(proposal: Proposal) -> bool:
+        return isinstance(proposal, Candidate) and bool(proposal.changes or proposal.forces)
+
+    if not any(map(reorders, proposals)):
+        return proposals
+    code = {each for copy in subject.scalar_copies for each in copy.front_code}
+    if not any(term.result in code for term in error_terms(subject.analysis.study)):
+        return proposals
+    return [Declined(each.action, _COMPENSATED) if reorders(each) else each for each in proposals]
+
+
+@dataclass(frozen=True)
+class Repair:
+    base: Trial
+    finding: Finding
+
+    def proposals(self, trial: Trial) -> list[Proposal]:
+        return [
+            proposal
+            for each in self._remaining(trial)[:1]
+            for proposal in proposals_for_finding(trial.fault(each))
+        ]
+
+    def missed(self, trial: Trial) -> str | None:
+        return None if self.is_gone(trial) else "the finding stays"
+
+    def refusal(self, fix: Fix) -> str | None:
+        return None
+
+    def progress(self, trial: Trial) -> object:
+        return [each.message for each in self._remaining(trial)]
+
+    def is_gone(self, trial: Trial) -> bool:
+        """Neither moving it nor hiding it behind another finding counts."""
+        fewer = self._count(trial) < self._count(self.base)
+        return fewer and len(self._remaining(trial)) < max(len(self._remaining(self.base)), 1)
+
+    def _count(self, trial: Trial) -> int:
+        if self.finding.severity is not Severity.INFO:
+            return trial.problems[self.finding.rule]
+        return sum(each.rule == self.finding.rule for each in trial.findings)
+
+    def _remaining(self, trial: Trial) -> list[Finding]:
+        place = trial.patch.moved(self.finding.span)
+        same = [each for each in trial.findings if each.rule == self.finding.rule]
+        near = [each for each in same if place.encloses(each.span) or each.span.encloses(place)]
+        return sorted(near, key=lambda each: each.message != self.finding.message)

@@ -1,0 +1,107 @@
+"""Whether a trial may be offered, and as what."""
+
+import re
+
+from lanewise.costs.estimate import estimate_loop
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.fixes.candidate import Candidate
+from lanewise.fixes.trial import Trial
+from lanewise.report import Fix, FixResult, Safety, Verdict
+
+_REORDERED = "a reduction is reordered, so rounding may differ"
+_OVERRIDES = "overrides the cost model"
+
+
+def harm(base: Trial, trial: Trial) -> str | None:
+    """Say what the change makes worse."""
+    if added := trial.problems - base.problems:
+        return f"it would cause {listed(map(code, added))}"
+    if warned := trial.compiler_warnings - base.compiler_warnings:
+        return f"the compiler would warn: {next(iter(warned))}"
+    if trial.others_vectorized < base.others_vectorized:
+        return "another loop would no longer vectorize"
+    return None
+
+
+def vectorizes(trial: Trial) -> bool:
+    """Is the loop vectorized, or else a part that was split off for that purpose?"""
+    if not trial.targets_with(Verdict.VECTORIZED):
+        return False
+    return not is_partial(trial) or any(step.splits for step in trial.steps)
+
+
+def is_partial(trial: Trial) -> bool:
+    return bool(trial.targets_with(Verdict.SCALAR, Verdict.MIXED, Verdict.UNKNOWN))
+
+
+def shortfall(trial: Trial) -> str:
+    """Say what became of a loop that is not vectorized."""
+    loops = [loop for loop in trial.targets.values() if loop.verdict is not Verdict.VECTORIZED]
+    if not loops:
+        return "the loop could not be found afterwards"
+    if loops[0].causes:
+        return f"still scalar: {loops[0].causes[0].message}"
+    return f"the loop is then {loops[0].verdict.value}, not vectorized"
+
+
+def result_of(trial: Trial) -> FixResult | None:
+    source = next(iter([*trial.targets_with(Verdict.VECTORIZED), *trial.targets]), None)
+    if source is None:
+        return None
+    loop = trial.targets[source]
+    if loop.verdict is not Verdict.VECTORIZED:
+        return FixResult(loop.verdict)
+    # The gain of one part says little about the whole.
+    partial = is_partial(trial)
+    facts = trial.analysis.facts[source]
+    estimate = None if partial else estimate_loop(facts, trial.analysis.limits)
+    gain = round(estimate.gain, 1) if estimate and estimate.gain else None
+    return FixResult(loop.verdict, loop.width, loop.scalable, gain, partial)
+
+
+def as_fix(base: Trial, trial: Trial) -> Fix:
+    steps, result = trial.steps, result_of(trial)
+    assumed = [step.assumes for step in steps if step.assumes]
+    changed = [step.changes for step in steps if step.changes]
+    # Whatever a step claims, the optimized code has the last word.
+    if not changed and trial.reorders and not base.reorders:
+        changed = [_REORDERED]
+    risks = [f"assumes that {' and that '.join(dict.fromkeys(assumed))}"] if assumed else []
+    risks += dict.fromkeys(changed)
+    if result and result.verdict is Verdict.VECTORIZED and any(step.forces for step in steps):
+        risks += [] if result.gain and result.gain > 1 else [_OVERRIDES]
+    safety = Safety.ASSUMES if assumed else Safety.CHANGES_FP if changed else Safety.SAFE
+    proofs = dict.fromkeys(step.proof for step in steps if step.proof)
+    return Fix(
+        title=title_of(steps) + (f" ({'; '.join(risks)})" if risks else ""),
+        safety=safety,
+        edits=trial.patch.edits(trial.job.source.newline),
+        flags=trial.added_flags,
+        result=result,
+        changes_fp=bool(changed),
+        proof="; ".join(proofs) if safety is Safety.SAFE else None,
+        kinds=tuple(step.kind for step in steps),
+    )
+
+
+def title_of(steps: tuple[Candidate, ...]) -> str:
+    *others, last = dict.fromkeys(step.action for step in steps)
+    return capitalized(f"{', '.join(others)}, and {last}" if others else last)
+
+
+def capitalized(text: str) -> str:
+    return re.sub(r"^[a-z]", lambda first: first[0].upper(), text)
+
+
+def risk_of(steps: tuple[Candidate, ...]) -> tuple[bool, bool]:
+    """Sorts as the safety classes do."""
+    return any(step.assumes for step in steps), any(step.changes for step in steps)
+
+
+def rank(fix: Fix) -> tuple[object, ...]:
+    """Safe ones first, then whole ones, then those that need no new flag, then small ones."""
+    partial = bool(fix.result and fix.result.partial)
+    size = sum(len(each.text) for each in fix.edits)
+    risk = list(Safety).index(fix.safety), fix.changes_fp
+    return risk, partial, len(fix.kinds), len(fix.flags), size, fix.title

@@ -1,0 +1,74 @@
+"""Declaring kinds of fix and repairs, and asking them all for proposals."""
+
+import importlib
+import logging
+import pkgutil
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TypeVar
+
+import lanewise.fixes.kinds
+import lanewise.fixes.repairs
+from lanewise.errors import Cancelled, LanewiseError
+from lanewise.fixes.candidate import Declined, Fault, Proposal, Subject
+from lanewise.store import trace
+
+Kind = Callable[[Subject], Iterable[Proposal]]
+Repair = Callable[[Fault], Iterable[Proposal]]
+Input = TypeVar("Input", Subject, Fault)
+
+_log = logging.getLogger(__name__)
+_kinds: list[Kind] = []
+_repairs: dict[str, list[Repair]] = {}
+
+
+def fix_kind(propose: Kind) -> Kind:
+    _kinds.append(propose)
+    return propose
+
+
+def repair(*rules: str) -> Callable[[Repair], Repair]:
+    def register(propose: Repair) -> Repair:
+        for rule in rules:
+            _repairs.setdefault(rule, []).append(propose)
+        return propose
+
+    return register
+
+
+def proposals_for_loop(subject: Subject) -> list[Proposal]:
+    _load()
+    return _ask(_kinds, subject)
+
+
+def proposals_for_finding(fault: Fault) -> list[Proposal]:
+    _load()
+    return _ask(_repairs.get(fault.finding.rule, []), fault)
+
+
+def has_repairs(rule: str) -> bool:
+    _load()
+    return rule in _repairs
+
+
+def _ask(proposers: list[Callable[[Input], Iterable[Proposal]]], about: Input) -> list[Proposal]:
+    proposals: list[Proposal] = []
+    # The order of imports must not decide the order of fixes.
+    for propose in sorted(proposers, key=lambda each: each.__module__):
+        try:
+            proposals += list(propose(about))
+        except (Cancelled, LanewiseError):
+            raise
+        except Exception as error:
+            _log.exception("%s failed", propose.__module__)
+            trace.refuse("a kind of fix failed")
+            name = propose.__module__.rpartition(".")[2].replace("_", " ")
+            proposals.append(Declined(name, f"Lanewise has a bug ({error!r}); please report it"))
+    return proposals
+
+
+@cache
+def _load() -> None:
+    for package in (lanewise.fixes.kinds, lanewise.fixes.repairs):
+        for module in pkgutil.iter_modules(package.__path__):
+            importlib.import_module(f"{package.__name__}.{module.name}")

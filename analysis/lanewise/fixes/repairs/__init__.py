@@ -1,0 +1,1 @@
+"""The edits that may make a finding go away, by rule."""

@@ -1,0 +1,138 @@
+"""The search for the smallest changes that reach a goal.
+
+Each step is proposed for the text that the steps before it left, so steps combine without knowing
+of each other. The search goes breadth first, and stops at a budget of compilations.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lanewise.errors import LanewiseError
+from lanewise.fixes.candidate import Candidate, Declined, Proposal
+from lanewise.fixes.judging import as_fix, capitalized, harm, rank, risk_of, title_of
+from lanewise.fixes.registry import proposals_for_finding
+from lanewise.fixes.trial import Trial, flags_of, run_trial
+from lanewise.report import Attempt, Fix
+
+MOST_STEPS = 4
+MOST_TRIALS = 16
+MOST_FIXES = 3
+
+Steps = tuple[Candidate, ...]
+
+
+class Goal(Protocol):
+    def proposals(self, trial: Trial) -> list[Proposal]: ...
+
+    def missed(self, trial: Trial) -> str | None:
+        """Say why a trial falls short, or return None if it does not."""
+
+    def refusal(self, fix: Fix) -> str | None:
+        """Say why a fix that works is still not worth offering."""
+
+    def progress(self, trial: Trial) -> object:
+        """Return what stands in the way. A step that changes this is the first to be built on."""
+
+
+@dataclass
+class Outcome:
+    proved: list[tuple[Fix, Trial]] = field(default_factory=list)  # The least risky first.
+    tried: list[Attempt] = field(default_factory=list)
+
+
+def search(base: Trial, goal: Goal) -> Outcome:
+    return _Search(base, goal).run()
+
+
+class _Search:
+    def __init__(self, base: Trial, goal: Goal) -> None:
+        self._base, self._goal = base, goal
+        self._outcome = Outcome()
+        self._seen: set[object] = {(base.patch.text, frozenset())}
+        self._settled: list[Steps] = []  # Those that leave nothing more to gain.
+        self._trials = 0
+
+    def run(self) -> Outcome:
+        frontier = [self._base]
+        for _ in range(MOST_STEPS):
+            grown = [(start, trial) for start in frontier for trial in self._grow(start)]
+            progress = self._goal.progress
+            grown.sort(key=lambda pair: progress(pair[0]) == progress(pair[1]))
+            frontier = [trial for _, trial in grown]
+        self._outcome.proved.sort(key=lambda pair: rank(pair[0]))
+        del self._outcome.proved[MOST_FIXES:]
+        self._outcome.tried = list(dict.fromkeys(self._outcome.tried))
+        return self._outcome
+
+    def _grow(self, start: Trial) -> Iterator[Trial]:
+        """Try each next step, and yield the trials that a further step could complete."""
+        if self._is_needless(start.steps) or self._trials >= MOST_TRIALS:
+            return
+        proposals = self._proposals(start)
+        for each in proposals:
+            if isinstance(each, Declined) and (not start.steps or "a bug" in each.reason):
+                self._outcome.tried.append(Attempt(capitalized(each.action), each.reason))
+        taken = {step.kind for step in start.steps}
+        candidates = [each for each in proposals if isinstance(each, Candidate)]
+        for candidate in sorted(candidates, key=lambda each: risk_of((each,))):
+            if candidate.kind in taken and not candidate.repeatable:
+                continue
+            trial = self._compile(start, candidate)
+            if trial and not self._settles(trial):
+                yield trial
+
+    def _proposals(self, trial: Trial) -> list[Proposal]:
+        """A step that has caused a finding needs a repair before anything else."""
+        added = trial.problems - self._base.problems
+        if not added or self._goal.missed(trial):
+            return self._goal.proposals(trial)
+        faults = [trial.fault(each) for each in trial.findings if each.rule in added]
+        near = trial.patch.moved(trial.place)
+        nearest = min(faults, key=lambda each: abs(each.finding.span.line - near.line))
+        return proposals_for_finding(nearest)
+
+    def _is_needless(self, steps: Steps) -> bool:
+        """Does a fix with fewer steps and no more risk work already?"""
+        shorter = (each for each in self._settled if len(each) < len(steps))
+        return any(risk_of(each) <= risk_of(steps) for each in shorter)
+
+    def _compile(self, start: Trial, candidate: Candidate) -> Trial | None:
+        steps = (*start.steps, candidate)
+        patch = start.patch.edited(candidate.edits)
+        state = patch.text, frozenset(flags_of(steps))
+        if state in self._seen or self._is_needless(steps):
+            return None
+        if self._trials >= MOST_TRIALS:
+            self._note(steps, f"not compiled, as the search stops after {MOST_TRIALS} trials")
+            return None
+        self._seen.add(state)
+        self._trials += 1
+        try:
+            return run_trial(start.job, start.place, patch, steps)
+        except LanewiseError as error:
+            self._note(steps, f"the changed file could not be analyzed: {error}")
+            return None
+
+    def _settles(self, trial: Trial) -> bool:
+        if reason := self._goal.missed(trial) or harm(self._base, trial):
+            self._note(trial.steps, reason)
+            return False
+        fix = as_fix(self._base, trial)
+        if reason := self._goal.refusal(fix):
+            self._note(trial.steps, reason)
+            return False
+        partial = bool(fix.result and fix.result.partial)
+        # A further step is worth having only if it finishes what a split began.
+        if not (partial and self._extends_a_fix(trial)):
+            self._outcome.proved.append((fix, trial))
+        if not partial:
+            self._settled.append(trial.steps)
+        return not partial
+
+    def _extends_a_fix(self, trial: Trial) -> bool:
+        earlier = (each.steps for _, each in self._outcome.proved)
+        return any(len(steps) < len(trial.steps) for steps in earlier)
+
+    def _note(self, steps: Steps, outcome: str) -> None:
+        self._outcome.tried.append(Attempt(title_of(steps), outcome))

@@ -1,0 +1,92 @@
+"""One compilation of a changed source."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lanewise.analysis import Analysis
+from lanewise.fixes.candidate import Candidate, Fault, Subject
+from lanewise.fixes.patch import Patch
+from lanewise.loops.locate import SourceLoop
+from lanewise.loops.reductions import report_reductions
+from lanewise.pipeline import Examiner, Job
+from lanewise.report import Finding, Loop, Order, Severity, Span, Verdict
+from lanewise.rules.runner import find_problems
+
+# A loop that the compiler could not transform as asked is a finding of ours already.
+_COMPILER_WARNING = re.compile(r"warning: (?!loop not )(.*)")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The marks of its patch are on the loops that stand for the one to be fixed."""
+
+    job: Job  # With the unchanged text and flags.
+    place: Span  # What is to be fixed, in the unchanged text.
+    patch: Patch
+    steps: tuple[Candidate, ...]
+    analysis: Analysis
+
+    @property
+    def added_flags(self) -> tuple[str, ...]:
+        return flags_of(self.steps)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return find_problems(self.analysis)[0]
+
+    @cached_property
+    def problems(self) -> Counter[str]:
+        """How many warnings and errors each rule gives."""
+        return Counter(each.rule for each in self.findings if each.severity is not Severity.INFO)
+
+    @cached_property
+    def compiler_warnings(self) -> Counter[str]:
+        return Counter(_COMPILER_WARNING.findall(self.analysis.unit.compiled.messages))
+
+    @cached_property
+    def targets(self) -> dict[SourceLoop, Loop]:
+        spans = [self.patch.positions.span(mark, mark) for mark in self.patch.marks]
+        starts = {(span.line, span.column) for span in spans}
+        loops = self.analysis.loops.items()
+        return {source: loop for source, loop in loops if source.start in starts}
+
+    def targets_with(self, *verdicts: Verdict) -> list[SourceLoop]:
+        return [source for source, loop in self.targets.items() if loop.verdict in verdicts]
+
+    @property
+    def others_vectorized(self) -> int:
+        others = (loop for each, loop in self.analysis.loops.items() if each not in self.targets)
+        return sum(loop.verdict is Verdict.VECTORIZED for loop in others)
+
+    @property
+    def reorders(self) -> bool:
+        """Is a floating-point reduction of the loop done in another order than the source's?"""
+        reductions = (report_reductions(self.analysis, each) for each in self.targets)
+        return any(each.order is Order.REORDERED for some in reductions for each in some)
+
+    def subject(self, source: SourceLoop) -> Subject:
+        return Subject(self.analysis, source, self._all_flags, self.steps)
+
+    def fault(self, finding: Finding) -> Fault:
+        return Fault(self.analysis, finding, self._all_flags, self.steps)
+
+    @property
+    def _all_flags(self) -> tuple[str, ...]:
+        return self.job.flags.arguments + self.added_flags
+
+
+def flags_of(steps: tuple[Candidate, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(flag for step in steps for flag in step.flags))
+
+
+def run_trial(job: Job, place: Span, patch: Patch, steps: tuple[Candidate, ...]) -> Trial:
+    """Raise `LanewiseError` if the changed source cannot be analyzed."""
+    changed = replace(
+        job,
+        source=replace(job.source, text=patch.text),
+        flags=replace(job.flags, arguments=job.flags.arguments + flags_of(steps)),
+    )
+    _, analysis = Examiner(changed).at(patch.moved(place))
+    return Trial(job, place, patch, steps, analysis)

@@ -1,0 +1,148 @@
+"""Edits that read as the file's author would have written them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import count, pairwise
+
+from lanewise.fixes.candidate import HERE
+from lanewise.loops.locate import SourceLoop
+from lanewise.report import Edit, Span
+from lanewise.syntax.c_text import read_c
+from lanewise.syntax.fortran_text import FIXED_FORM_MARGIN
+from lanewise.unit import Unit
+
+_FREE_FORM_LIMIT = 132
+_C_KEYWORDS = {"for": "for", "range for": "for", "while": "while", "do while": "do"}
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|el|endif|include|define|undef)", re.M)
+
+
+def at(line: int, column: int) -> Span:
+    return Span(line, column, line, column)
+
+
+def insert_before(span: Span, text: str) -> Edit:
+    return Edit(at(span.line, span.column), text)
+
+
+def insert_after(span: Span, text: str) -> Edit:
+    return Edit(at(span.end_line, span.end_column), text)
+
+
+def indentation(unit: Unit, line: int) -> str:
+    """Return the blanks before a line's code, with any Fortran label as blanks too."""
+    text = unit.source.line(line)
+    lead = re.match(r"[ \t]*(?:\d+[ \t]+)?" if unit.is_fortran else r"[ \t]*", text)
+    return re.sub(r"\d", " ", lead[0] if lead else "")
+
+
+def indent_step(unit: Unit, loop: SourceLoop) -> str:
+    """Return what one more level of nesting adds, going by the code around a loop."""
+    function = unit.outline.function_at(*loop.start)
+    around = function.span if function else loop.span
+    lines = sorted({each.line for each in unit.outline.statements if around.encloses(each)})
+    indents = [indentation(unit, line) for line in lines]
+    steps = Counter(
+        inner[len(outer) :]
+        for outer, inner in pairwise(indents)
+        if inner.startswith(outer) and inner != outer
+    )
+    return steps.most_common(1)[0][0] if steps else "  "
+
+
+def starts_line(unit: Unit, span: Span) -> bool:
+    """Is there nothing before it on its line, not even a label?"""
+    return not unit.source.line(span.line)[: span.column - 1].strip()
+
+
+def with_directives(loop: SourceLoop) -> Span:
+    """Return the loop's span from its first directive or `lanewise:` comment on."""
+    first = loop.annotations[0].span if loop.annotations else loop.span
+    first = min(first, loop.span)
+    return Span(first.line, first.column, loop.span.end_line, loop.span.end_column)
+
+
+def lines_before(line: int, lines: Iterable[str]) -> Edit:
+    return Edit(at(line, 1), "".join(f"{each}\n" for each in lines))
+
+
+def lines_after(unit: Unit, line: int, lines: Iterable[str]) -> Edit:
+    """Insert after any comment at the end of the line."""
+    end = len(unit.source.line(line)) + 1
+    return Edit(at(line, end), "".join(f"\n{each}" for each in lines))
+
+
+def remove_lines(span: Span) -> Edit:
+    return Edit(Span(span.line, 1, span.end_line + 1, 1), "")
+
+
+def statement_lines(unit: Unit, indent: str, code: str) -> list[str]:
+    """Lay out one statement, continuing it where Fortran's lines would get too long."""
+    if not unit.is_fortran:
+        return [indent + code]
+    if not unit.fixed_form:
+        first, *rest = _pieces(code, _FREE_FORM_LIMIT - len(indent) - 2)
+        lines = [indent + first, *(f"{indent}&{each}" for each in rest)]
+        return [f"{each}&" for each in lines[:-1]] + lines[-1:]
+    limit = unit.line_length or _FREE_FORM_LIMIT
+    depth = len(indent.replace("\t", " " * FIXED_FORM_MARGIN, 1))
+    depth = min(max(depth, FIXED_FORM_MARGIN), limit // 2)
+    first, *rest = _pieces(code, limit - depth)
+    return [" " * depth + first, *("     &".ljust(depth) + each.lstrip() for each in rest)]
+
+
+def directive_lines(unit: Unit, indent: str, sentinel: str, text: str) -> list[str]:
+    """Lay out a `#pragma`, `!$omp` or `!dir$` line."""
+    if not unit.fixed_form:
+        if not unit.is_fortran and _pragmas_start_lines(unit):
+            indent = ""
+        return [f"{indent}{sentinel} {text}"]
+    first, *rest = _pieces(text, (unit.line_length or _FREE_FORM_LIMIT) - len(sentinel) - 1)
+    return [f"{sentinel} {first}", *(f"{sentinel}&{each}" for each in rest)]
+
+
+def _pragmas_start_lines(unit: Unit) -> bool:
+    pragmas = [each.span for each in unit.outline.annotations if each.sentinel == "#pragma"]
+    inside = [each for each in pragmas if unit.outline.function_at(each.line, each.column)]
+    return 2 * sum(each.column == 1 for each in inside) > len(inside)
+
+
+def _pieces(code: str, room: int) -> list[str]:
+    """Cut after a blank, a comma or a bracket."""
+    pieces = []
+    while len(code.replace(HERE, "")) > room:
+        cut = max(code.rfind(mark, 0, room) for mark in " ,(") + 1 or room
+        pieces.append(code[:cut])
+        code = code[cut:]
+    return [*pieces, code]
+
+
+def keyword_case(unit: Unit, loop: SourceLoop, code: str) -> str:
+    """Put Fortran in capitals if the loop's own keyword is."""
+    shouts = unit.is_fortran and unit.source.excerpt(loop.header)[:1].isupper()
+    return code.upper() if shouts else code
+
+
+def fresh_name(unit: Unit, *wishes: str, taken: Sequence[str] = ()) -> str:
+    """Return a name that the file does not use. A clash with a header shows when compiling."""
+    fold = str.lower if unit.is_fortran else str
+    used = set(re.findall(r"\w+", fold(unit.source.text))) | set(map(fold, taken))
+    numbered = (f"{wishes[0]}{number}" for number in count(2))
+    return next(name for names in (wishes, numbered) for name in names if fold(name) not in used)
+
+
+def is_plainly_written(unit: Unit, loop: SourceLoop) -> bool:
+    """Is the loop spelled out, rather than made by a macro or a call, and whole under any `#if`?"""
+    if loop.routes or _CONDITIONAL.search(unit.source.excerpt(loop.span)):
+        return False
+    if unit.is_fortran:
+        return True
+    keyword = _C_KEYWORDS.get(loop.kind)
+    return keyword is not None and bool(re.match(rf"{keyword}\b", unit.source.excerpt(loop.span)))
+
+
+def is_in_block(unit: Unit, span: Span) -> bool:
+    """Can a C statement get a neighbour without new braces, and with no label in the way?"""
+    read = read_c(unit.source.text)
+    start, _ = read.positions.range(span)
+    return read.code[:start].rstrip()[-1:] in (";", "{", "}")

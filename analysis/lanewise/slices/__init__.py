@@ -1,0 +1,1 @@
+"""Compiling only the functions that bear on one function."""
