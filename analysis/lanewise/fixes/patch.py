@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
 
 from lanewise.fixes.candidate import HERE
 from lanewise.report import Edit, Span
@@ -46,7 +45,8 @@ class Patch:
         """Apply edits of `text`. Insertions at one place stay in the order given."""
         placed = [(self.positions.range(each.span), each.text) for each in edits]
         patch, limit = self, len(self.text)
-        for (start, end), text in reversed(sorted(placed, key=lambda each: each[0])):
+        placed.sort(key=lambda each: each[0])
+        for (start, end), text in reversed(placed):
             if end > limit:
                 raise ValueError("edits overlap")
             patch, limit = patch._replaced(start, end, text), start
@@ -76,9 +76,11 @@ class Patch:
             start + at - marked.count(HERE, 0, at) for at, char in enumerate(marked) if char == HERE
         ]
         # A mark survives where an edit puts back the text that it took away.
-        same = len(commonprefix([text, self.text[start:end]])) if not new_marks else 0
         growth = len(text) - (end - start)
-        kept = [mark for mark in self.marks if mark < start + same]
+        kept = [mark for mark in self.marks if mark < start]
+        if not new_marks:
+            inside = (mark for mark in self.marks if start <= mark < end)
+            kept += [mark for mark in inside if text.startswith(self.text[start : mark + 1])]
         kept += [mark + growth for mark in self.marks if mark >= end]
         marks = tuple(sorted({*kept, *new_marks}))
         return Patch(self.original, self._merged(start, end, text), marks)
