@@ -39,6 +39,7 @@ def check(options: argparse.Namespace) -> int:
         build_dir=build_dir,
         targets=options.targets,
         compiler=options.compiler,
+        fixes=options.show_fixes,
     )
     reports = excuse_unbuilt(reports, options.paths, build_dir, files)
     reports = [excuse_stray(report, options.paths) for report in reports]

@@ -112,6 +112,9 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     check.add_argument(
         "-j", "--jobs", type=_positive, metavar="N", help="files at a time (default: all cores)"
     )
+    check.add_argument(
+        "--show-fixes", action="store_true", help="search for fixes, and prove each by compiling it"
+    )
     check.add_argument("--no-cache", action="store_true", help="neither use nor store any report")
     check.add_argument(
         "--shard", metavar="I/N", help="check only the I-th of N shares of the files"

@@ -1,5 +1,6 @@
 """The explanation of a loop: the editor's hover, and the output of `lanewise explain`."""
 
+from lanewise.describe.fixes import describe_fixes
 from lanewise.describe.flags import describe_flags
 from lanewise.describe.floats import float_details
 from lanewise.describe.markdown import bullets, capitalized, code, escaped
@@ -37,6 +38,7 @@ def explain_loop(loop: Loop, report: FileReport) -> str:
         escaped(_meaning(loop)),
         escaped(f"Floating point: {phrase}.") if phrase else "",
         _projection(loop),
+        describe_fixes(loop),
         describe_compiler(loop),
         describe_targets(loop),
     ]

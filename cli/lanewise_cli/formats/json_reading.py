@@ -93,8 +93,12 @@ def _with_related(item: Json) -> Json:
     return {**item, "related": _each(_placed, item.get("related", []))}
 
 
+def _fix(fix: Json) -> Json:
+    return {**fix, "edits": _each(_placed, fix.get("edits", []))}
+
+
 def _finding(finding: Json) -> Json:
-    return _with_related(_placed(finding))
+    return {**_with_related(_placed(finding)), "fixes": _each(_fix, finding.get("fixes", []))}
 
 
 def _loop(loop: Json) -> Json:
@@ -107,6 +111,7 @@ def _loop(loop: Json) -> Json:
         "copies": _each(lambda copy: _copy(copy, loop), loop.get("copies", [])),
         "causes": _each(_with_related, loop.get("causes", [])),
         "specified": specified and {"scalable": False, "premise": "", **specified},
+        "fixes": _each(_fix, loop.get("fixes", [])),
     }
 
 

@@ -15,6 +15,7 @@ from lanewise.report import (
     DirectiveReport,
     FileReport,
     Finding,
+    Fix,
     Loop,
     Related,
     TargetStatus,
@@ -83,7 +84,8 @@ def _loop(loop: Loop) -> Json:
         "compiler": asdict(loop.compiler) if loop.compiler else None,
         "sketch": asdict(loop.sketch),
         "ignored": loop.ignored,
-        "fixes": [],
+        "fixes": list(map(_fix, loop.fixes)),
+        "tried": list(map(asdict, loop.tried)),
     }
 
 
@@ -127,5 +129,10 @@ def _finding(finding: Finding) -> Json:
         "function": finding.function,
         "digest": finding.digest,
         "fingerprint": finding.fingerprint,
-        "fixes": [],
+        "fixes": list(map(_fix, finding.fixes)),
     }
+
+
+def _fix(fix: Fix) -> Json:
+    edits = [{**asdict(edit.span), "text": edit.text} for edit in fix.edits]
+    return {**asdict(fix), "edits": edits}

@@ -47,11 +47,15 @@ def reports(tmp_path_factory):
         main(["check", "--format=json", f"--output={folder}/out", "-j1", *map(str, words)])
         return json.loads((folder / "out").read_text())
 
-    # These sources get no second opinion and no projection, so both are put in by hand.
+    # These sources get no second opinion, projection or fix, so those are put in by hand.
     report = analyze_file(folder / "a.c", flags=FLAGS[1:])
     opinion = data.CompilerVerdict("GCC 14.2.0", data.Verdict.VECTORIZED, vector_bytes=32)
     projection = data.Projection(data.Verdict.VECTORIZED, 8, False, "the directive")
     loop = replace(report.loops[0], compiler=opinion, specified=projection)
+    edit = data.Edit(loop.header, "text")
+    result = data.FixResult(data.Verdict.VECTORIZED, 8, gain=2.5)
+    fix = data.Fix("Title", data.Safety.SAFE, (edit,), result=result)
+    loop = replace(loop, fixes=(fix,), tried=(data.Attempt("Title", "why not"),))
     report = replace(report, loops=(loop,))
     sources = [folder / "a.c", folder / "only_x86.c"]
     return [
@@ -89,6 +93,7 @@ def test_an_added_field_is_valid_but_is_noticed_here(reports):
     [
         ("verdict", data.Verdict),
         ("severity", data.Severity),
+        ("safety", data.Safety),
         ("causeKind", data.CauseKind),
         ("reductionKind", data.ReductionKind),
         ("order", data.Order),

@@ -1,0 +1,78 @@
+"""Fixes in words: what each one does, what it risks, and what came of compiling it."""
+
+from collections.abc import Sequence
+
+from lanewise.describe.markdown import bullets, capitalized, code, escaped
+from lanewise.describe.phrases import listed
+from lanewise.report import Attempt, Fix, Loop, Safety, Verdict
+
+_OTHER_RESULTS = {
+    Verdict.SCALAR: "the loop is then scalar",
+    Verdict.MIXED: "vectorizes in some of the loop's copies",
+    Verdict.UNROLLED: "the loop is then fully unrolled",
+    Verdict.REPLACED: "the loop is then replaced by a call or a formula",
+    Verdict.REMOVED: "the optimizer then removes the loop",
+    Verdict.INACTIVE: "the loop is then not compiled",
+    Verdict.UNKNOWN: "whether the loop then vectorizes is unknown",
+}
+_REPAIRED = "the finding goes away"
+_MOST_ATTEMPTS = 6
+
+
+def result_phrase(fix: Fix) -> str:
+    """Return "vectorizes at width 8, estimated 3.1×"."""
+    result = fix.result
+    if result is None or result.verdict is not Verdict.VECTORIZED:
+        return _OTHER_RESULTS.get(result.verdict, _REPAIRED) if result else _REPAIRED
+    phrase = "vectorizes"
+    if result.width:
+        phrase += f" at width {'vscale × ' if result.scalable else ''}{result.width}"
+    if result.partial:
+        return f"one part {phrase}, and the rest stays scalar"
+    return f"{phrase}, estimated {result.gain:.1f}×" if result.gain else phrase
+
+
+def headline(fix: Fix) -> str:
+    """Return the title and the result as one line of plain text, for a code action."""
+    return f"{fix.title}: {result_phrase(fix)}".replace("`", "")
+
+
+def risks(fix: Fix) -> tuple[Safety, ...]:
+    """Return what `lanewise fix` has to be allowed before it applies the fix."""
+    found = {fix.safety, *([Safety.CHANGES_FP] if fix.changes_fp else [])}
+    return tuple(each for each in Safety if each in found and each is not Safety.SAFE)
+
+
+def safety_label(fix: Fix) -> str:
+    return ", ".join(risks(fix)) or Safety.SAFE.value
+
+
+def flags_phrase(fix: Fix) -> str:
+    """Return what the build has to be given, or nothing."""
+    if not fix.flags:
+        return ""
+    return f"add {listed(map(code, fix.flags), most=len(fix.flags))} to the file's flags"
+
+
+def attempt_lines(tried: Sequence[Attempt], most: int = _MOST_ATTEMPTS) -> list[str]:
+    lines = [f"{each.title}: {each.outcome}" for each in tried]
+    if len(lines) > most:
+        lines[most - 1 :] = [f"and {len(lines) - most + 1} more"]
+    return lines
+
+
+def describe_fixes(loop: Loop) -> str:
+    """Return Markdown, which is empty unless fixes were searched for."""
+    if loop.fixes:
+        items = (f"{number}. {escaped(_item(fix))}" for number, fix in enumerate(loop.fixes, 1))
+        return "**Fixes**\n\n" + "\n".join(items)
+    return f"**What was tried**\n\n{bullets(attempt_lines(loop.tried))}" if loop.tried else ""
+
+
+def _item(fix: Fix) -> str:
+    sentences = [f"{fix.title}: {result_phrase(fix)}"]
+    if fix.safety is Safety.SAFE:
+        sentences.append(f"Safe: {fix.proof}" if fix.proof else "Safe")
+    if any(flag not in fix.title for flag in fix.flags):
+        sentences.append(capitalized(flags_phrase(fix)))
+    return ". ".join(sentences) + "."
