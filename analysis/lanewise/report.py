@@ -417,6 +417,7 @@ class FileReport:
     choices: tuple[RuleChoice, ...] = ()  # Later ones override earlier ones.
     muted: tuple[Finding, ...] = ()  # The findings of the rules that `choices` turn off.
     compared: bool = False  # Whether a baseline has taken the old findings out.
+    searched: bool = False  # Whether fixes were searched for.
 
     @property
     def analyzed_targets(self) -> tuple[str, ...]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lanewise.project.layout import opened_folder
 from lanewise.report import FileReport
 from lanewise.store.reports import ReportCache
 from lanewise_cli.progress import progress_bar
+
+Result = TypeVar("Result")
 
 
 def analyze_all(
@@ -37,19 +39,22 @@ def analyze_all(
             given = arguments[file]
             return cache.record(file, given, lambda: analyze_file(file, **given))
 
-        reports.update(zip(missing, _each(analyze, missing, jobs), strict=True))
+        reports.update(zip(missing, for_each(analyze, missing, jobs), strict=True))
         if cache:
             cache.trim()
     return [reports[file] for file in files]
 
 
-def _each(analyze: Callable[[Path], FileReport], files: list[Path], jobs: int) -> list[FileReport]:
+def for_each(
+    analyze: Callable[[Path], Result], files: list[Path], jobs: int, label: str = "Checking"
+) -> list[Result | FileReport]:
+    """A file whose process was killed gets a failed report."""
     from lanewise_cli.parallel import analyze_in_parallel, exiting_on_sigterm
 
-    with exiting_on_sigterm(), progress_bar(len(files)) as advance:
+    with exiting_on_sigterm(), progress_bar(len(files), label) as advance:
         if min(jobs, len(files)) > 1:
             return analyze_in_parallel(analyze, files, jobs, advance)
-        reports = []
+        reports: list[Result | FileReport] = []
         for file in files:
             reports.append(analyze(file))
             advance()

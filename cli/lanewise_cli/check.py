@@ -23,27 +23,44 @@ from lanewise_cli.terminal import print_error, wants_colour, write_output
 
 def check(options: argparse.Namespace) -> int:
     policy = Policy(options)
+    files = files_to_check(options)
+    check_output_name(options.output)
+    shard = plan_shard(files, options) if options.shard is not None else None
+    share = [files[at] for at in shard.positions] if shard else files
+    reports = reports_on(share, files, options, compiler=options.compiler, fixes=options.show_fixes)
+    return conclude(reports, options, shard, policy)
+
+
+def files_to_check(options: argparse.Namespace) -> list[Path]:
     build_dir: Path | None = options.build_dir
     if build_dir:
         named_database(build_dir)  # One message, rather than one for each file.
     files = find_sources(options.paths or [Path()], build_dir)
-    files = without_system_headers(files, options.paths, options.flags, build_dir)
-    check_output_name(options.output)
-    shard = plan_shard(files, options) if options.shard is not None else None
+    return without_system_headers(files, options.paths, options.flags, build_dir)
+
+
+def reports_on(
+    share: Sequence[Path],
+    files: Sequence[Path],
+    options: argparse.Namespace,
+    *,
+    compiler: str | None = None,
+    fixes: bool = False,
+) -> list[FileReport]:
+    """`share` is the part of `files` to analyze."""
     reports = analyze_all(
-        [files[at] for at in shard.positions] if shard else files,
+        share,
         options.flags,
         options.jobs or os.cpu_count() or 1,
         options.paths,
         use_cache=not options.no_cache,
-        build_dir=build_dir,
+        build_dir=options.build_dir,
         targets=options.targets,
-        compiler=options.compiler,
-        fixes=options.show_fixes,
+        compiler=compiler,
+        fixes=fixes,
     )
-    reports = excuse_unbuilt(reports, options.paths, build_dir, files)
-    reports = [excuse_stray(report, options.paths) for report in reports]
-    return conclude(reports, options, shard, policy)
+    reports = excuse_unbuilt(reports, options.paths, options.build_dir, files)
+    return [excuse_stray(report, options.paths) for report in reports]
 
 
 def check_output_name(output: Path | None) -> None:
@@ -79,17 +96,21 @@ def conclude(
         )
     _deliver(text, output)
     if output or options.format != "text":
-        failing = failure_groups(reports)
-        for report in reports:
-            if report.failure and report.path in failing:
-                label = "skipped: " if report.skipped else ""
-                print_error(f"{failing[report.path]}: {label}{report.failure.message}")
-            elif not report.failure:
-                for failure in target_failures(report):
-                    print_error(f"{report.path}: {failure}")
+        print_failures(reports)
     for note in judgement.notes:
         print_error(note)
     return 2 if judgement.incomparable else exit_status(reports, options.fail_on)
+
+
+def print_failures(reports: Sequence[FileReport]) -> None:
+    failing = failure_groups(reports)
+    for report in reports:
+        if report.failure and report.path in failing:
+            label = "skipped: " if report.skipped else ""
+            print_error(f"{failing[report.path]}: {label}{report.failure.message}")
+        elif not report.failure:
+            for failure in target_failures(report):
+                print_error(f"{report.path}: {failure}")
 
 
 def find_sources(paths: Sequence[Path], build_dir: Path | None = None) -> list[Path]:

@@ -8,12 +8,13 @@ from lanewise.api import analyze_file, estimate_costs, loop_code
 from lanewise.describe.costs import describe_costs, may_have_costs
 from lanewise.describe.explanation import explain_loop
 from lanewise.errors import LanewiseError
-from lanewise.pipeline import plan_job
+from lanewise.pipeline import Examiner, Job, plan_job
 from lanewise.process import Cancellation
 from lanewise.project.layout import opened_folder
 from lanewise.report import CodeForm, FileReport, Loop
 from lanewise.source import load_source
 from lanewise.stages import ir_at_stage
+from lanewise_cli.formats.text_fixes import render_loop_fixes
 from lanewise_cli.terminal import print_error, printable, wants_colour, write_output
 
 
@@ -24,6 +25,7 @@ def explain(
     targets: Sequence[str] = (),
     compiler: str | None = None,
     build_dir: Path | None = None,
+    show_fixes: bool = False,
 ) -> int:
     path, line = _parse_place(place)
     report = analyze_file(
@@ -42,8 +44,21 @@ def explain(
     targets = report.analyzed_targets
     if show:
         return _print_code(path, loop, CodeForm(show), flags, targets, build_dir)
+    if show_fixes:
+        job = plan_job(
+            load_source(path),
+            flags,
+            Cancellation(),
+            targets=targets,
+            build_dir=build_dir,
+            root=opened_folder(path),
+        )
+        report = _with_fixes_for(loop, report, job)
+        loop = next(each for each in report.loops if each.id == loop.id)
     write_output(printable(f"{path}:{loop.span.line}, in {loop.function}") + "\n\n")
     print_markdown(explain_loop(loop, report))
+    if show_fixes:
+        write_output(render_loop_fixes(report, loop, colour=wants_colour(sys.stdout)))
     if may_have_costs(loop) and (
         estimate := estimate_costs(
             path,
@@ -57,6 +72,17 @@ def explain(
         write_output("\n")
         print_markdown(describe_costs(estimate))
     return 0
+
+
+def _with_fixes_for(loop: Loop, report: FileReport, job: Job) -> FileReport:
+    """Search only for this loop and its findings."""
+    from lanewise.fixes.finder import find, fixable, with_found
+
+    examiner = Examiner(job)
+    for item in fixable(report):
+        if (item.id if isinstance(item, Loop) else item.loop) == loop.id:
+            report = with_found(report, find(report, examiner, item))
+    return report
 
 
 def _print_code(

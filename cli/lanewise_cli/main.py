@@ -60,6 +60,10 @@ def _run(options: argparse.Namespace) -> int:
             from lanewise_cli.merge import merge
 
             return merge(options)
+        case "fix":
+            from lanewise_cli.fix import fix
+
+            return fix(options)
         case "explain":
             from lanewise_cli.explain import explain
 
@@ -70,6 +74,7 @@ def _run(options: argparse.Namespace) -> int:
                 options.targets,
                 options.compiler,
                 options.build_dir,
+                options.show_fixes,
             )
         case "ir":
             from lanewise_cli.explain import print_ir
@@ -105,19 +110,22 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     check = commands.add_parser("check", help="report on every loop", epilog=_FLAGS_NOTE)
-    check.add_argument(
-        "paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: .)"
-    )
+    _add_file_options(check)
     _add_output_options(check)
     check.add_argument(
-        "-j", "--jobs", type=_positive, metavar="N", help="files at a time (default: all cores)"
-    )
-    check.add_argument(
-        "--show-fixes", action="store_true", help="search for fixes, and prove each by compiling it"
-    )
-    check.add_argument("--no-cache", action="store_true", help="neither use nor store any report")
-    check.add_argument(
         "--shard", metavar="I/N", help="check only the I-th of N shares of the files"
+    )
+
+    fix = commands.add_parser("fix", help="apply the safe fixes", epilog=_FLAGS_NOTE)
+    _add_file_options(fix)
+    fix.add_argument("--diff", action="store_true", help="print a patch, and change no file")
+    fix.add_argument(
+        "--allow",
+        choices=("changes-fp", "assumes"),
+        action="append",
+        default=[],
+        help="also apply fixes that may change floating-point results, or that rest on a promise "
+        "that cannot be checked; repeat it for both",
     )
 
     merge = commands.add_parser("merge", help="join the JSON reports of `check --shard`")
@@ -141,12 +149,15 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         help='`mapped` and `lowered` show the "as specified" projection (default: optimized)',
     )
 
-    for command in (check, explain, ir):
+    for command in (check, fix, explain, ir):
         add_target_option(command)
     for command in (check, explain):
         add_compiler_option(command)
+        command.add_argument(
+            "--show-fixes", action="store_true", help="search for fixes, and compile each one"
+        )
 
-    for command in (check, explain, ir):
+    for command in (check, fix, explain, ir):
         command.add_argument(
             "-p",
             "--build-dir",
@@ -164,6 +175,16 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     toolchain = commands.add_parser("toolchain", help="`toolchain install` fetches Flang")
     toolchain.add_argument("action", choices=("install",))
     return parser, commands.choices
+
+
+def _add_file_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: .)"
+    )
+    command.add_argument(
+        "-j", "--jobs", type=_positive, metavar="N", help="files at a time (default: all cores)"
+    )
+    command.add_argument("--no-cache", action="store_true", help="neither use nor store any report")
 
 
 def _add_output_options(command: argparse.ArgumentParser) -> None:

@@ -12,11 +12,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
+from typing import Any, TypeVar
 
 from lanewise.api import shutdown
 from lanewise.report import Failure, FailureKind, FileReport
 
-Analyze = Callable[[Path], FileReport]
+Result = TypeVar("Result")
+Analyze = Callable[[Path], object]
 
 _KILLED = "its analysis process was killed, perhaps for memory; try `--jobs 1`"
 
@@ -47,12 +49,11 @@ class _Analyst:
         with contextlib.suppress(OSError):  # If the process is gone, `answer` finds out.
             self.pipe.send(file)
 
-    def answer(self) -> FileReport | None:
+    def answer(self) -> Any:
         try:
-            report: FileReport = self.pipe.recv()
+            return self.pipe.recv()
         except (EOFError, OSError):
             return None
-        return report
 
     def stop(self) -> None:
         self.process.terminate()
@@ -75,12 +76,15 @@ def _serve(analyze: Analyze, pipe: Connection, inherited: Sequence[Connection]) 
 
 
 def analyze_in_parallel(
-    analyze: Analyze, files: Sequence[Path], jobs: int, advance: Callable[[], None] = lambda: None
-) -> list[FileReport]:
-    """Return the reports in the order of the files."""
+    analyze: Callable[[Path], Result],
+    files: Sequence[Path],
+    jobs: int,
+    advance: Callable[[], None] = lambda: None,
+) -> list[Result | FileReport]:
+    """Return the results in the order of the files. A killed process gives a failed report."""
     shutdown()  # A forked process must not share this one's optimizer workers.
     waiting = deque(files)
-    reports: dict[Path, FileReport] = {}
+    reports: dict[Path, Result | FileReport] = {}
     analysts: list[_Analyst] = []
     busy: dict[_Analyst, Path] = {}
     try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(files: int) -> Iterator[Callable[[], None]]:
+def progress_bar(files: int, label: str) -> Iterator[Callable[[], None]]:
     """Yield a function to call as each file is done. The bar leaves nothing behind."""
     if files < 2 or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield lambda: None
@@ -16,7 +16,7 @@ def progress_bar(files: int) -> Iterator[Callable[[], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     bar = Progress(
-        "Checking",
+        label,
         BarColumn(),
         MofNCompleteColumn(),
         "files",

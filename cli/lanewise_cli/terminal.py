@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from dataclasses import dataclass
 from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,6 +14,18 @@ def printable(text: str) -> str:
     return _CONTROL.sub("?", text.replace("\f", " "))
 
 
+@dataclass(frozen=True)
+class Painter:
+    colour: bool
+
+    def __call__(self, text: str, style: str = "") -> str:
+        if not self.colour or not style:
+            return printable(text)
+        from rich.style import Style
+
+        return Style.parse(style).render(printable(text))
+
+
 def wants_colour(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
@@ -21,13 +34,14 @@ def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def write_output(text: str) -> None:
+def write_output(text: str, stream: TextIO | None = None) -> None:
     """Print a result, whatever the terminal's encoding can hold."""
-    encoding = sys.stdout.encoding
+    stream = stream or sys.stdout
+    encoding = stream.encoding
     if not "×".encode(encoding, "ignore"):
         text = text.replace("×", "x")
-    sys.stdout.buffer.write(text.encode(encoding, "replace"))
-    sys.stdout.flush()
+    stream.buffer.write(text.encode(encoding, "replace"))
+    stream.flush()
 
 
 def print_error(message: str) -> None:

@@ -54,6 +54,16 @@ def flags_phrase(fix: Fix) -> str:
     return f"add {listed(map(code, fix.flags), most=len(fix.flags))} to the file's flags"
 
 
+def fix_line(fix: Fix) -> str:
+    """Return all that there is to know before choosing a fix, as one message."""
+    unsaid = f"; {flags_phrase(fix)}" if _hides_flags(fix) else ""
+    return f"{fix.title}: {result_phrase(fix)}{unsaid} [{safety_label(fix)}]"
+
+
+def _hides_flags(fix: Fix) -> bool:
+    return any(flag not in fix.title for flag in fix.flags)
+
+
 def attempt_lines(tried: Sequence[Attempt], most: int = _MOST_ATTEMPTS) -> list[str]:
     lines = [f"{each.title}: {each.outcome}" for each in tried]
     if len(lines) > most:
@@ -73,6 +83,6 @@ def _item(fix: Fix) -> str:
     sentences = [f"{fix.title}: {result_phrase(fix)}"]
     if fix.safety is Safety.SAFE:
         sentences.append(f"Safe: {fix.proof}" if fix.proof else "Safe")
-    if any(flag not in fix.title for flag in fix.flags):
+    if _hides_flags(fix):
         sentences.append(capitalized(flags_phrase(fix)))
     return ". ".join(sentences) + "."

@@ -1,18 +1,19 @@
 """The fixes for a file's loops and findings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from lanewise.errors import LanewiseError
+from lanewise.fixes.bases import Bases
 from lanewise.fixes.goals import Repair, Vectorize
-from lanewise.fixes.judging import rank
+from lanewise.fixes.judging import harm, rank, title_of
 from lanewise.fixes.patch import Patch
 from lanewise.fixes.registry import has_repairs
-from lanewise.fixes.search import MOST_FIXES, search
+from lanewise.fixes.search import MOST_FIXES, Goal, Outcome, search
 from lanewise.fixes.trial import Trial, run_trial
 from lanewise.pipeline import Examiner
 from lanewise.report import Attempt, FileReport, Finding, Fix, Loop, Span, Verdict
-from lanewise.slices.blanking import sliced
+from lanewise.slices.chart import Chart, chart_of
 
 _NOTHING_APPLIES = Attempt("Every kind of fix", "none applies to what keeps this loop scalar")
 
@@ -37,7 +38,7 @@ def fixable(report: FileReport) -> list[Loop | Finding]:
 def with_fixes(report: FileReport, examiner: Examiner) -> FileReport:
     for item in fixable(report):
         report = with_found(report, find(report, examiner, item))
-    return report
+    return replace(report, searched=True)
 
 
 def with_found(report: FileReport, found: Found) -> FileReport:
@@ -56,60 +57,63 @@ def with_found(report: FileReport, found: Found) -> FileReport:
     return replace(report, loops=tuple(loops), findings=tuple(findings))
 
 
-def find(report: FileReport, examiner: Examiner, item: Loop | Finding) -> Found:
-    """`examiner` is that of the job which gave `report`."""
+def find(
+    report: FileReport, examiner: Examiner, item: Loop | Finding, chart: Chart | None = None
+) -> Found:
+    """`examiner` is for the job that gave `report`. With its `chart`, it may never have to run."""
+    chart = chart or chart_of(examiner)
     if isinstance(item, Loop):
-        return _for_loop(report, examiner, item)
+        return _for_loop(report, Bases(examiner, chart, item.header, item), item)
     loop = next((each for each in report.loops if each.id == item.loop), None)
-    base = _base_trial(examiner, item.span, loop)
-    proved = (
-        fix for same in _twins(base, item) for fix, _ in search(base, Repair(base, same)).proved
-    )
-    return Found(repairs={item.fingerprint: tuple(proved)})
+    bases = Bases(examiner, chart, item.span, loop)
+    start = bases.quick if _twin(bases.quick, item) else bases.whole
+    outcome = _confirmed(bases, start, lambda base: Repair(base, _twin(base, item) or item))
+    return Found(repairs={item.fingerprint: tuple(fix for fix, _ in outcome.proved)})
 
 
-def _for_loop(report: FileReport, examiner: Examiner, loop: Loop) -> Found:
-    base = _base_trial(examiner, loop.header, loop)
-    outcome = search(base, Vectorize())
+def _for_loop(report: FileReport, bases: Bases, loop: Loop) -> Found:
+    outcome = _confirmed(bases, bases.quick, lambda _: Vectorize())
     if not outcome.proved:
         return Found(loop.id, tried=tuple(outcome.tried or [_NOTHING_APPLIES]))
     repairs = {
         finding.fingerprint: tuple(
-            fix for fix, trial in outcome.proved if Repair(base, same).is_gone(trial)
+            fix for fix, trial in outcome.proved if Repair(bases.quick, same).is_gone(trial)
         )
         for finding in report.findings
-        if finding.loop == loop.id
-        for same in _twins(base, finding)
+        if finding.loop == loop.id and (same := _twin(bases.quick, finding))
     }
     return Found(loop.id, tuple(fix for fix, _ in outcome.proved), repairs=repairs)
 
 
-def _twins(base: Trial, finding: Finding) -> Iterator[Finding]:
-    """Yield the finding as the trial's own analysis has it, if it does."""
-    same = (
-        each for each in base.findings if (each.rule, each.span) == (finding.rule, finding.span)
-    )
-    yield from sorted(same, key=lambda each: each.message != finding.message)[:1]
+def _confirmed(bases: Bases, start: Trial, goal_on: Callable[[Trial], Goal]) -> Outcome:
+    found = search(start, goal_on(start))
+    outcome = Outcome(tried=found.tried)
+    for fix, trial in found.proved:
+        try:
+            base, again = bases.confirming(trial)
+            reason = None if again is trial else _disagreement(fix, base, again, goal_on(base))
+        except LanewiseError as error:
+            reason = f"the changed file could not be analyzed: {error}"
+        if reason:
+            outcome.tried.append(Attempt(title_of(trial.steps), reason))
+        else:
+            outcome.proved.append((fix, trial))
+    return outcome
 
 
-def _base_trial(examiner: Examiner, place: Span, loop: Loop | None) -> Trial:
-    """Start from only the functions that bear on the place, so that each trial is quick."""
-    job, analysis = examiner.at(place)
-
-    def unchanged(text: str) -> Patch:
-        patch = Patch(text)
-        return replace(patch, marks=(patch.positions.range(loop.span)[0],)) if loop else patch
-
-    whole = Trial(job, place, unchanged(job.source.text), (), analysis)
-    if (text := sliced(analysis, place)) is None:
-        return whole
-    smaller = replace(job, source=replace(job.source, text=text))
-    try:
-        part = run_trial(smaller, place, unchanged(text), ())
-    except LanewiseError:
-        return whole
-    return part if _copies(part) == _copies(whole) else whole
+def _disagreement(fix: Fix, base: Trial, again: Trial, goal: Goal) -> str | None:
+    if reason := goal.missed(again) or harm(base, again):
+        return reason
+    results = {(loop.verdict, loop.width) for loop in again.targets.values()}
+    if fix.result and (fix.result.verdict, fix.result.width) not in results:
+        return "the loop's inlined copies come out differently"
+    if not fix.changes_fp and again.reorders and not base.reorders:
+        return "a reduction in an inlined copy would be reordered"
+    return None
 
 
-def _copies(trial: Trial) -> list[object]:
-    return [loop.copies for loop in trial.targets.values()]
+def _twin(base: Trial, finding: Finding) -> Finding | None:
+    """Return the finding as the trial's own analysis has it, if it does."""
+    place = finding.rule, finding.span
+    same = (each for each in base.findings if (each.rule, each.span) == place)
+    return min(same, key=lambda each: each.message != finding.message, default=None)

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from lanewise.describe.explanation import explain_loop
 from lanewise.describe.summary import headline
-from lanewise.errors import LanewiseError
-from lanewise.report import FileReport, Finding, Loop, Severity, Span, Verdict
-from lanewise.source import Source, load_source
+from lanewise.report import FileReport, Finding, Fix, Loop, Severity, Span, Verdict
+from lanewise.source import Source
 from lanewise_cli.formats.charts import main_cause
 from lanewise_cli.formats.excerpts import Line, Note, excerpt
+from lanewise_cli.formats.offers import DiffLine, diff_of, distinct, number_of, source_of
 
 SEVERITIES = tuple(reversed(Severity))
+
+
+@dataclass(frozen=True)
+class ShownFix:
+    number: int | None  # Among its loop's fixes. A repair has none.
+    fix: Fix
+    diff: Sequence[DiffLine]
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,11 @@ class Entry:
     lines: Sequence[Line]  # Empty if the source is not at hand.
     explanation: str = ""  # Markdown, like `details`.
     details: str = ""
+    fixes: tuple[ShownFix, ...] = ()
 
 
 def entries_of(report: FileReport) -> list[Entry]:
-    source = _source(report) if report.loops or report.findings else None
+    source = source_of(report) if report.loops or report.findings else None
     owned: dict[str | None, list[Finding]] = {loop.id: [] for loop in report.loops}
     entries = []
     for finding in sorted(report.findings, key=lambda each: SEVERITIES.index(each.severity)):
@@ -41,17 +48,11 @@ def entries_of(report: FileReport) -> list[Entry]:
     unbuilt = replace(report, build=None)
     for loop in report.loops:
         entry = _entry(source, loop.span, _title(loop), owned[loop.id], loop)
-        top, _, details = explain_loop(loop, unbuilt).partition("\n\n---")
+        # The page has its own list of fixes, with their edits.
+        top, _, details = explain_loop(replace(loop, fixes=()), unbuilt).partition("\n\n---")
         below_headline = top.partition("\n\n")[2]  # The row's title is the headline.
         entries.append(replace(entry, explanation=below_headline, details=details))
     return sorted(entries, key=lambda entry: entry.span)
-
-
-def _source(report: FileReport) -> Source | None:
-    try:
-        return load_source(Path(report.path))
-    except LanewiseError:
-        return None  # Shards may be merged on a machine with no checkout.
 
 
 def _title(loop: Loop) -> str:
@@ -84,6 +85,17 @@ def _entry(
         tags=tuple(dict.fromkeys(filter(None, [cause, *(each.rule for each in findings)]))),
         notes=notes,
         lines=lines,
+        fixes=_fixes(source, findings, loop),
+    )
+
+
+def _fixes(
+    source: Source | None, findings: Sequence[Finding], loop: Loop | None
+) -> tuple[ShownFix, ...]:
+    repairs = [fix for finding in findings for fix in finding.fixes]
+    return tuple(
+        ShownFix(number_of(fix, loop), fix, diff_of(fix, source))
+        for fix in distinct([*(loop.fixes if loop else ()), *repairs])
     )
 
 

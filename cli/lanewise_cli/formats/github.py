@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from lanewise.describe.fixes import fix_line
 from lanewise.describe.phrases import counted
-from lanewise.report import FileReport, Finding, Severity
+from lanewise.report import FileReport, Severity
 from lanewise_cli.formats.gaps import gaps
+from lanewise_cli.formats.offers import Offer, offers
 from lanewise_cli.formats.places import repository_path, repository_root
 from lanewise_cli.terminal import printable
 
@@ -20,8 +22,8 @@ def render_github(reports: Sequence[FileReport], mismatch: str | None = None) ->
         lines[gap.severity].append(_command(gap.severity, gap.name, place, gap.message))
     for report in reports:
         path = str(repository_path(report.path, root))
-        for finding in report.findings:
-            lines[finding.severity].append(_annotation(path, finding))
+        for offer in offers(report):
+            lines[offer.finding.severity].append(_annotation(path, offer))
     commands = [line for group in lines.values() for line in group]
     return "\n".join([*commands, _summary(reports), ""])
 
@@ -32,13 +34,15 @@ def _summary(reports: Sequence[FileReport]) -> str:
     return f"Lanewise analyzed {analyzed} of {counted(len(reports), 'file')}: {findings}."
 
 
-def _annotation(path: str, finding: Finding) -> str:
-    span = finding.span
+def _annotation(path: str, offer: Offer) -> str:
+    finding, span = offer.finding, offer.finding.span
     place = {"file": path, "line": str(span.line), "endLine": str(span.end_line)}
     if span.line == span.end_line:  # GitHub takes no columns for several lines.
         place |= {"col": str(span.column), "endColumn": str(span.end_column)}
     related = [f"line {each.span.line}: {each.message}" for each in finding.related]
-    return _command(finding.severity, finding.rule, place, "\n".join([finding.message, *related]))
+    fixes = [f"Fix: {fix_line(fix)}" for fix in offer.fixes]
+    message = "\n".join([finding.message, *related, *fixes])
+    return _command(finding.severity, finding.rule, place, message)
 
 
 def _command(severity: Severity, name: str, place: dict[str, str], message: str) -> str:

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from lanewise.describe.explanation import describe_build
+from lanewise.describe.fixes import flags_phrase, result_phrase, safety_label
 from lanewise.describe.markdown import escaped
 from lanewise.describe.phrases import counted
 from lanewise.describe.targets import fp_difference, target_cell
@@ -69,6 +70,9 @@ def _environment() -> Environment:
         describe_build=describe_build,
         fp_difference=fp_difference,
         target_cell=target_cell,
+        flags_phrase=flags_phrase,
+        result_phrase=result_phrase,
+        safety_label=safety_label,
     )
     return environment
 

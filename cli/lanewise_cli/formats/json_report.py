@@ -45,6 +45,7 @@ def _file(report: FileReport) -> Json:
         "findings": list(map(_finding, report.findings)),
         "muted": list(map(_finding, report.muted)),
         "compared": report.compared,
+        "searched": report.searched,
         "choices": list(map(asdict, report.choices)),
         "directives": list(map(_directive, report.directives)),
         "dependencies": sorted(shown_path(Path(path)) for path in report.dependencies),

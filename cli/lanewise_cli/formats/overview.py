@@ -6,9 +6,15 @@ from collections.abc import Iterator, Sequence
 from lanewise.describe.explanation import describe_build
 from lanewise.describe.phrases import counted
 from lanewise.report import FileReport, Severity
+from lanewise_cli.formats.offers import Offer, offers
 
 _MOST_INFO = 30
 _MOST_NOTES = 6
+
+
+def is_minor(offer: Offer) -> bool:
+    """Whoever asked for fixes wants to see each one, however slight its finding."""
+    return offer.finding.severity is Severity.INFO and not offer.fixes
 
 
 def has_much_info(reports: Sequence[FileReport]) -> bool:
@@ -21,8 +27,8 @@ def info_summary(reports: Sequence[FileReport]) -> str:
 
 
 def _info_counts(reports: Sequence[FileReport]) -> Counter[str]:
-    findings = (each for report in reports for each in report.findings)
-    return Counter(each.rule for each in findings if each.severity is Severity.INFO)
+    found = (offer for report in reports for offer in offers(report))
+    return Counter(offer.finding.rule for offer in found if is_minor(offer))
 
 
 def build_notes(reports: Sequence[FileReport]) -> Iterator[str]:

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from lanewise.report import FileReport, Finding, Severity, Span
+from lanewise.describe.fixes import fix_line
+from lanewise.report import FileReport, Finding, Fix, Severity, Span
 from lanewise.rules.registry import Rule, all_rules
 from lanewise.version import __version__
 from lanewise_cli.formats.gaps import gaps
+from lanewise_cli.formats.offers import Offer, offers
 from lanewise_cli.formats.places import repository_path, repository_root
 from lanewise_cli.terminal import printable
 
@@ -42,10 +44,11 @@ def render_sarif(reports: Sequence[FileReport], mismatch: str | None = None) -> 
         # With no `uri`, the log is the same wherever the repository is checked out.
         "originalUriBaseIds": {_ROOT: {"description": _message("The top of the repository.")}},
         "columnKind": "unicodeCodePoints",
+        "newlineSequences": ["\r\n", "\n", "\r"],
         "results": [
-            _result(finding, _artifact(report.path, root))
+            _result(offer, _artifact(report.path, root))
             for report in reports
-            for finding in report.findings
+            for offer in offers(report)
         ],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
@@ -74,11 +77,16 @@ def _rule(rule: Rule) -> Json:
     }
 
 
-def _result(finding: Finding, artifact: Json) -> Json:
+def _result(offer: Offer, artifact: Json) -> Json:
+    finding = offer.finding
+    # SARIF's fixes are edits, and the edits of a fix that needs a flag do not work without it.
+    edits_only = [fix for fix in offer.repairs if fix.edits and not fix.flags]
+    with_flags = [fix for fix in offer.repairs if fix.flags]
+    message = " ".join([finding.message, *(f"(Fix: {fix_line(fix)})" for fix in with_flags)])
     result = {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],
-        "message": _message(finding.message),
+        "message": _message(message),
         "locations": [_location(artifact, finding.span)],
         "relatedLocations": [
             {"id": number, **_location(artifact, each.span), "message": _message(each.message)}
@@ -86,9 +94,23 @@ def _result(finding: Finding, artifact: Json) -> Json:
         ],
         "partialFingerprints": {"lanewise/v1": _fingerprint(finding, artifact)},
     }
+    if edits_only:
+        result["fixes"] = [_fix(fix, artifact) for fix in edits_only]
     if finding.targets:
         result["properties"] = {"targets": finding.targets}
     return result
+
+
+def _fix(fix: Fix, artifact: Json) -> Json:
+    replacements = [
+        {"deletedRegion": _region(edit.span), "insertedContent": {"text": edit.text}}
+        for edit in fix.edits
+    ]
+    return {
+        "description": _message(fix_line(fix)),
+        "artifactChanges": [{"artifactLocation": artifact, "replacements": replacements}],
+        "properties": {"safety": fix.safety, "changesFp": fix.changes_fp},
+    }
 
 
 def _fingerprint(finding: Finding, artifact: Json) -> str:
@@ -128,13 +150,16 @@ def _artifact(path: str, root: Path) -> Json:
 
 
 def _location(artifact: Json, span: Span) -> Json:
-    region = {
+    return {"physicalLocation": {"artifactLocation": artifact, "region": _region(span)}}
+
+
+def _region(span: Span) -> Json:
+    return {
         "startLine": span.line,
         "startColumn": span.column,
         "endLine": span.end_line,
         "endColumn": span.end_column,
     }
-    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
 
 
 def _message(text: str) -> Json:

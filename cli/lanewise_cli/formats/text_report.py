@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from lanewise.describe.explanation import describe_build
 from lanewise.describe.summary import lens_title
 from lanewise.describe.targets import compiler_outcome, target_failures
-from lanewise.errors import LanewiseError
-from lanewise.report import FileReport, Finding, Severity, Span, Verdict
-from lanewise.source import Source, load_source
+from lanewise.report import FileReport, Severity, Span, Verdict
+from lanewise.source import Source
 from lanewise_cli.formats.failures import failure_groups
-from lanewise_cli.formats.overview import build_notes, has_much_info, info_summary
+from lanewise_cli.formats.offers import Offer, offers, source_of
+from lanewise_cli.formats.overview import build_notes, has_much_info, info_summary, is_minor
 from lanewise_cli.formats.target_table import target_table
-from lanewise_cli.terminal import printable
+from lanewise_cli.formats.text_fixes import fixes_summary, offer_lines
+from lanewise_cli.terminal import Painter
 
 _STYLES = {
     Verdict.VECTORIZED: "green",
@@ -28,37 +27,26 @@ _STYLES = {
 _WIDEST_EXCERPT = 160
 
 
-@dataclass(frozen=True)
-class _Painter:
-    colour: bool
-
-    def __call__(self, text: str, style: str = "") -> str:
-        if not self.colour or not style:
-            return printable(text)
-        from rich.style import Style
-
-        return Style.parse(style).render(printable(text))
-
-
 def render_text(
     reports: Sequence[FileReport], *, colour: bool, loops: bool = True, all_info: bool = True
 ) -> str:
     """Without `loops` it has only findings, and without `all_info` a flood of info is counted."""
-    paint = _Painter(colour)
+    paint = Painter(colour)
     if loops:
         lines = list(_in_full(reports, paint))
     else:
         lines = list(_findings_only(reports, paint, all_info or not has_much_info(reports)))
+    lines += map(paint, fixes_summary(reports))
     return "\n".join([*lines, paint(_summary(reports), "bold"), ""])
 
 
-def _in_full(reports: Sequence[FileReport], paint: _Painter) -> Iterator[str]:
+def _in_full(reports: Sequence[FileReport], paint: Painter) -> Iterator[str]:
     failing = failure_groups(reports)
     for report in reports:
         yield from _failure(report, failing, paint) if report.failure else _file(report, paint)
 
 
-def _findings_only(reports: Sequence[FileReport], paint: _Painter, info: bool) -> Iterator[str]:
+def _findings_only(reports: Sequence[FileReport], paint: Painter, info: bool) -> Iterator[str]:
     failing = failure_groups(reports)
     for report in reports:
         if report.failure:
@@ -66,16 +54,16 @@ def _findings_only(reports: Sequence[FileReport], paint: _Painter, info: bool) -
             continue
         for failure in target_failures(report):
             yield f"{paint(report.path + ':', 'bold')} {paint(failure, 'bold red')}\n"
-        shown = [each for each in report.findings if info or each.severity is not Severity.INFO]
-        source = _source(report) if shown else None
-        for finding in shown:
-            yield from _finding(report.path, source, finding, paint)
+        shown = [offer for offer in offers(report) if info or not is_minor(offer)]
+        source = source_of(report) if shown else None
+        for offer in shown:
+            yield from _finding(report.path, source, offer, paint)
     yield from (paint(note, "dim") for note in build_notes(reports))
     if not info:
         yield paint(info_summary(reports))
 
 
-def _failure(report: FileReport, failing: dict[str, str], paint: _Painter) -> Iterator[str]:
+def _failure(report: FileReport, failing: dict[str, str], paint: Painter) -> Iterator[str]:
     if report.failure and (files := failing.get(report.path)):
         label = (
             paint("skipped:", "yellow") if report.skipped else paint("not analyzed:", "bold red")
@@ -83,7 +71,7 @@ def _failure(report: FileReport, failing: dict[str, str], paint: _Painter) -> It
         yield f"{paint(files + ':', 'bold')} {label} {paint(report.failure.message)}\n"
 
 
-def _file(report: FileReport, paint: _Painter) -> Iterator[str]:
+def _file(report: FileReport, paint: Painter) -> Iterator[str]:
     if not report.loops and not report.findings and not target_failures(report):
         return
     yield paint(report.path, "bold")
@@ -99,19 +87,13 @@ def _file(report: FileReport, paint: _Painter) -> Iterator[str]:
             yield " " * (name_width + 11) + paint(compiler_outcome(loop.compiler), style)
     yield ""
     yield from target_table(report, paint)
-    source = _source(report)
-    for finding in report.findings:
-        yield from _finding(report.path, source, finding, paint)
+    source = source_of(report)
+    for offer in offers(report):
+        yield from _finding(report.path, source, offer, paint)
 
 
-def _source(report: FileReport) -> Source | None:
-    try:
-        return load_source(Path(report.path))
-    except LanewiseError:
-        return None  # It went away after the analysis. The findings stand without excerpts.
-
-
-def _finding(path: str, source: Source | None, finding: Finding, paint: _Painter) -> Iterator[str]:
+def _finding(path: str, source: Source | None, offer: Offer, paint: Painter) -> Iterator[str]:
+    finding = offer.finding
     style = _STYLES[finding.severity]
     place = paint(f"{path}:{finding.span.line}:{finding.span.column}:", "bold")
     label = paint(f"{finding.severity}:", style)
@@ -124,11 +106,12 @@ def _finding(path: str, source: Source | None, finding: Finding, paint: _Painter
             line, underline = _excerpt(source, related.span, paint, "-", "blue", message)
             yield from (underline,) if line == shown else (line, underline)
             shown = line
+    yield from offer_lines(offer, source, paint)
     yield ""
 
 
 def _excerpt(
-    source: Source, span: Span, paint: _Painter, mark: str, style: str, label: str = ""
+    source: Source, span: Span, paint: Painter, mark: str, style: str, label: str = ""
 ) -> tuple[str, str]:
     """Return a line of source, and the underline that goes below it."""
     from rich.cells import cell_len

@@ -1,0 +1,241 @@
+"""Working out all that `lanewise fix` changes in one file. Nothing here writes.
+
+The work goes in rounds. A fix's proof of safety is about its function as it stood, so a round takes
+one fix for each function, and the next searches the edited text.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from lanewise.describe.fixes import risks
+from lanewise.errors import LanewiseError
+from lanewise.fixes.combining import Choice, Plan, Version, analyzed, meet, shortcoming
+from lanewise.fixes.finder import find, fixable
+from lanewise.fixes.patch import Patch
+from lanewise.policy.choice import level_of, with_choices
+from lanewise.project.settings import find_settings
+from lanewise.report import Edit, FileReport, Finding, Fix, Loop, Safety, Severity, Span
+from lanewise.source import Source
+
+# One fix can open the way for another, such as a repair for a loop's fix, but not without end.
+_MOST_ROUNDS_PER_ITEM = 4
+_NOT_VECTORIZED = "not-vectorized"
+
+Item = Loop | Finding
+
+
+class Hindrance(Enum):
+    """Why a fix is not applied."""
+
+    RISK = auto()
+    FLAGS = auto()
+    DELETES = auto()  # It only deletes something that the user wrote, and that is no error.
+    UNPROVED = auto()  # It fails as part of the whole file.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A fix that was applied, or the best one for a loop or finding that was left."""
+
+    line: int  # In the original text.
+    new_line: int
+    fix: Fix  # Its edits are of some round's text.
+    hindrance: Hindrance | None = None
+    reason: str | None = None  # For `UNPROVED`.
+
+
+@dataclass(frozen=True)
+class Fixed:
+    edits: tuple[Edit, ...]  # Of the original text, with bare newlines.
+    applied: tuple[Entry, ...]
+    left: tuple[Entry, ...]
+    risky: tuple[tuple[Fix, ...], ...]  # For each loop or finding, those that were not allowed.
+    report: FileReport  # On the edited text.
+    finished: bool  # If not, the rounds ran out while there were fixes to apply.
+
+
+def wanted(report: FileReport) -> list[Item]:
+    """Return what to fix, given a report with the user's choice of rules. Errors come first."""
+    items = fixable(report)
+    findings = [each for each in items if isinstance(each, Finding)]
+    findings.sort(key=lambda each: -list(Severity).index(each.severity))
+    if level_of(_NOT_VECTORIZED, Severity.INFO, report.choices) is None:
+        return list(findings)
+    loops = [each for each in items if isinstance(each, Loop)]
+    return [*findings, *(each for each in loops if _NOT_VECTORIZED not in each.ignored)]
+
+
+def apply_fixes(
+    source: Source, plan: Plan, targets: Sequence[str] = (), allowed: Collection[Safety] = ()
+) -> Fixed:
+    """Raise `LanewiseError` if the file cannot be analyzed."""
+    return _Rounds(source, plan, targets, allowed).run()
+
+
+class _Rounds:
+    def __init__(
+        self, source: Source, plan: Plan, targets: Sequence[str], allowed: Collection[Safety]
+    ) -> None:
+        self._plan, self._targets, self._allowed = plan, targets, set(allowed)
+        self._rules = find_settings(source.path).rule_choices
+        self._patch = Patch(source.text)
+        self._original = self._patch.positions
+        self._version = analyzed(source, plan, targets)
+        self._texts = {source.text}
+        self._applied: list[tuple[int, Fix]] = []  # With an offset in the original text.
+        self._searches: dict[object, tuple[Fix, ...]] = {}  # By `_key`.
+        self._searched_in: dict[object, Version] = {}
+        self._refusals: dict[tuple[object, str], str] = {}  # By `_key` and title.
+        self._fruitless: set[object] = set()  # By `_name`.
+
+    def run(self) -> Fixed:
+        rounds = _MOST_ROUNDS_PER_ITEM * len(wanted(self._report))
+        while (choices := self._choose()) and rounds:
+            rounds -= 1
+            self._apply(choices)
+        applied = [self._applied_entry(*each) for each in self._applied]
+        return Fixed(
+            edits=self._patch.edits(),
+            applied=tuple(sorted(applied, key=lambda each: each.line)),
+            left=tuple(sorted(self._left(), key=lambda each: each.line)),
+            risky=tuple(self._risky()),
+            report=self._report,
+            finished=not choices,
+        )
+
+    @property
+    def _report(self) -> FileReport:
+        return with_choices(self._version.report, self._rules)
+
+    def _choose(self) -> list[Choice]:
+        by_home: dict[Span, list[Item]] = defaultdict(list)
+        for item in wanted(self._report):
+            by_home[self._version.home_of(item.span)].append(item)
+        chosen: list[Choice] = []
+        for items in by_home.values():
+            # What had no fix before is searched again only once its function has stopped changing.
+            items.sort(key=lambda each: _name(each) in self._fruitless)
+            choice = next(filter(None, map(self._best, items)), None)
+            if choice and not any(self._clash(choice, other) for other in chosen):
+                chosen.append(choice)
+        return chosen
+
+    def _best(self, item: Item) -> Choice | None:
+        key = self._key(item)
+        # An earlier search tells whether there is a fix, but its edits are of an earlier text.
+        if key not in self._searches or (
+            self._usable(item) and self._searched_in[key] is not self._version
+        ):
+            found = find(self._version.report, self._version.examiner, item)
+            is_loop = isinstance(item, Loop)
+            self._searches[key] = found.fixes if is_loop else sum(found.repairs.values(), ())
+            self._searched_in[key] = self._version
+        if usable := self._usable(item):
+            return Choice(item, usable[0])
+        self._fruitless.add(_name(item))
+        return None
+
+    def _usable(self, item: Item) -> list[Fix]:
+        return [fix for fix in self._searches[self._key(item)] if not self._hindrance(item, fix)]
+
+    def _key(self, item: Item) -> object:
+        """Return what has to stay the same for the result of a search to stand."""
+        text = self._version.source.excerpt(self._version.home_of(item.span))
+        if isinstance(item, Finding):
+            return item.fingerprint, text
+        return item.id, text, tuple((each.kind, each.symbols) for each in item.causes)
+
+    def _hindrance(self, item: Item, fix: Fix) -> Hindrance | None:
+        if (self._key(item), fix.title) in self._refusals:
+            return Hindrance.UNPROVED
+        if fix.flags:
+            return Hindrance.FLAGS
+        is_minor = isinstance(item, Finding) and item.severity is not Severity.ERROR
+        if is_minor and not any(each.text.strip() for each in fix.edits):
+            return Hindrance.DELETES
+        return None if self._allowed.issuperset(risks(fix)) else Hindrance.RISK
+
+    def _clash(self, one: Choice, other: Choice) -> bool:
+        """Does either fix reach into the other's edits or function?"""
+
+        def places(choice: Choice) -> list[Span]:
+            return [self._version.home_of(choice.item.span), *(e.span for e in choice.fix.edits)]
+
+        return any(meet(mine, theirs) for mine in places(one) for theirs in places(other))
+
+    def _apply(self, choices: list[Choice]) -> None:
+        """Take as many as work together. Those that are dropped come up again in the next round."""
+        accepted: list[Choice] = []
+        best = self._version
+        pending = [choices]
+        while pending:
+            group = pending.pop()
+            outcome = self._attempt(accepted + group)
+            if isinstance(outcome, Version):
+                accepted, best = accepted + group, outcome
+            elif half := len(group) // 2:
+                pending += [group[half:], group[:half]]
+            elif not accepted:
+                self._refusals[self._key(group[0].item), group[0].fix.title] = outcome
+        self._applied += [(self._origin(each.item), each.fix) for each in accepted]
+        self._patch = self._patch.edited(edit for each in accepted for edit in each.edits)
+        self._version = best
+        self._texts.add(best.source.text)
+
+    def _attempt(self, choices: list[Choice]) -> Version | str:
+        """Return the edited version, or why it will not do."""
+        old = self._version
+        patch = Patch(old.source.text).edited(edit for each in choices for edit in each.edits)
+        if patch.text in self._texts:
+            return "it would undo an earlier fix"
+        try:
+            new = analyzed(replace(old.source, text=patch.text), self._plan, self._targets)
+        except LanewiseError as error:
+            return f"the changed file could not be analyzed: {error}"
+        return shortcoming(old, new, patch, choices) or new
+
+    def _leftovers(self) -> Iterator[tuple[Item, dict[Fix, Hindrance]]]:
+        """Yield the fixes that were not applied, but only once if a loop and a finding agree."""
+        seen = set()
+        for item in wanted(self._report):
+            owner = item.id if isinstance(item, Loop) else item.loop or item.span
+            fixes = self._searches.get(self._key(item), ())
+            if any((owner, fix.title) in seen for fix in fixes):
+                continue
+            seen |= {(owner, fix.title) for fix in fixes}
+            yield item, {fix: why for fix in fixes if (why := self._hindrance(item, fix))}
+
+    def _left(self) -> Iterator[Entry]:
+        """Yield each item's best fix, unless `allowed` is all that stands in its way."""
+        for item, hindered in self._leftovers():
+            fix = next(iter(hindered), None)
+            if fix and hindered[fix] is not Hindrance.RISK:
+                reason = self._refusals.get((self._key(item), fix.title))
+                line = self._original.line(self._origin(item))
+                yield Entry(line, item.span.line, fix, hindered[fix], reason)
+
+    def _risky(self) -> Iterator[tuple[Fix, ...]]:
+        for _, hindered in self._leftovers():
+            if fixes := tuple(fix for fix, why in hindered.items() if why is Hindrance.RISK):
+                yield fixes
+
+    def _origin(self, item: Item) -> int:
+        """Return where the item's start, or the edit that wrote it, is in the original text."""
+        offset = self._patch.positions.range(item.span)[0]
+        for change in self._patch.changes:
+            if offset < change.start + len(change.text):
+                return min(offset, change.start)
+            offset -= change.growth
+        return offset
+
+    def _applied_entry(self, offset: int, fix: Fix) -> Entry:
+        patch = self._patch
+        moved = offset + sum(each.growth for each in patch.changes if each.end <= offset)
+        return Entry(self._original.line(offset), patch.positions.line(moved), fix)
+
+
+def _name(item: Item) -> object:
+    """Return what stays the same when other parts of its function are edited."""
+    return (item.function, item.sketch.digest) if isinstance(item, Loop) else item.fingerprint

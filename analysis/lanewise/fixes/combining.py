@@ -1,0 +1,152 @@
+"""Proving that fixes, each of which was proved alone, also work together."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lanewise.comparison.builds import analyze_builds
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.fixes.patch import Patch
+from lanewise.fixes.trial import Trial
+from lanewise.pipeline import Examiner, Job
+from lanewise.report import Edit, FileReport, Finding, Fix, Loop, Severity, Span, Verdict
+from lanewise.source import Source
+from lanewise.syntax import FunctionSyntax
+
+# Makes the job for a text, and for the first of some targets.
+Plan = Callable[[Source, Sequence[str]], Job]
+
+
+@dataclass(frozen=True)
+class Version:
+    """One text of a file, analyzed. No rule is turned off in its report."""
+
+    source: Source
+    report: FileReport
+    examiner: Examiner  # For the first target.
+
+    @cached_property
+    def whole(self) -> Span:
+        return Patch(self.source.text).positions.span(0, len(self.source.text))
+
+    @cached_property
+    def compiler_warnings(self) -> Counter[str]:
+        job, analysis = self.examiner.at(self.whole)
+        return Trial(job, self.whole, Patch(self.source.text), (), analysis).compiler_warnings
+
+    @cached_property
+    def _functions(self) -> tuple[FunctionSyntax, ...]:
+        return self.examiner.at(self.whole)[1].unit.outline.functions
+
+    def home_of(self, span: Span) -> Span:
+        """Return the outermost function around a place, or else the whole file."""
+        around = (each.span for each in self._functions if each.span.encloses(span))
+        return min(around, default=self.whole)
+
+
+@dataclass(frozen=True)
+class Choice:
+    item: Loop | Finding
+    fix: Fix
+
+    @property
+    def edits(self) -> list[Edit]:
+        """With bare newlines, as a `Source` has them."""
+        return [
+            replace(each, text=each.text.replace("\r\n", "\n").replace("\r", "\n"))
+            for each in self.fix.edits
+        ]
+
+
+def analyzed(source: Source, plan: Plan, targets: Sequence[str]) -> Version:
+    """Raise `LanewiseError` unless the text can be analyzed for every target."""
+    examiners: list[Examiner] = []
+
+    def examine(job: Job) -> FileReport:
+        examiners.append(Examiner(job))
+        return examiners[-1].report()
+
+    report = analyze_builds(lambda names: plan(source, names), examine, targets, None)
+    return Version(source, report, examiners[0])
+
+
+def meet(one: Span, other: Span) -> bool:
+    """Do they overlap or touch?"""
+    return _start(one) <= _end(other) and _start(other) <= _end(one)
+
+
+def shortcoming(old: Version, new: Version, patch: Patch, choices: Sequence[Choice]) -> str | None:
+    """Say what is wrong with the text that the choices led to, each in a function of its own."""
+    if added := _problems(new) - _problems(old):
+        return f"it would cause {listed(code(rule) for rule, *_ in added)}"
+    if warned := new.compiler_warnings - old.compiler_warnings:
+        return f"the compiler would warn: {next(iter(warned))}"
+    # A repair may cost its own function's loops their vector code.
+    repaired = [old.home_of(each.item.span) for each in choices if isinstance(each.item, Finding)]
+    for loop in _vectorized(old.report.loops):
+        if any(home.encloses(loop.span) for home in repaired):
+            continue
+        after = _vectorized(_loops_in(new, patch.moved(loop.span)))
+        if not any((each.width or 0) >= (loop.width or 0) for each in after):
+            return f"a loop in {code(loop.function)} would lose lanes"
+    broken = (_broken_promise(old, new, patch, each) for each in choices)
+    return next(filter(None, broken), None)
+
+
+def _broken_promise(old: Version, new: Version, patch: Patch, choice: Choice) -> str | None:
+    item, result = choice.item, choice.fix.result
+    home = old.home_of(item.span)
+    if isinstance(item, Finding):
+        left = _count(new, item.rule, patch.moved(home))
+        if left >= _count(old, item.rule, home):
+            return "the finding stays when the whole file is compiled"
+    if result is None or result.verdict is not Verdict.VECTORIZED:
+        return None
+    place = _reach(old, choice)
+    now = _vectorized(_loops_in(new, patch.moved(place)))
+    if isinstance(item, Loop) and len(now) <= len(_vectorized(_loops_in(old, place))):
+        return "the loop stays scalar when the whole file is compiled"
+    if (result.width, result.scalable) not in {(each.width, each.scalable) for each in now}:
+        return "the loop does not get the promised width when the whole file is compiled"
+    return None
+
+
+def _reach(old: Version, choice: Choice) -> Span:
+    """Return what holds the fix's loop afterwards, though it may be split or trade places."""
+    item = choice.item
+    home = old.home_of(item.span)
+    loop_id = item.id if isinstance(item, Loop) else item.loop
+    spans = [each.span for each in old.report.loops if each.id == loop_id] or [home]
+    spans += [each.span for each in choice.fix.edits if meet(each.span, home)]
+    return Span(*min(map(_start, spans)), *max(map(_end, spans)))
+
+
+def _problems(version: Version) -> Counter[tuple[str, str | None, str]]:
+    return Counter(
+        (each.rule, each.function, target)
+        for each in version.report.findings
+        if each.severity is not Severity.INFO
+        for target in each.targets or ("",)
+    )
+
+
+def _count(version: Version, rule: str, place: Span) -> int:
+    return sum(each.rule == rule and meet(each.span, place) for each in version.report.findings)
+
+
+def _loops_in(version: Version, place: Span) -> list[Loop]:
+    return [each for each in version.report.loops if place.contains(*_start(each.span))]
+
+
+def _vectorized(loops: Sequence[Loop]) -> list[Loop]:
+    return [each for each in loops if each.verdict is Verdict.VECTORIZED]
+
+
+def _start(span: Span) -> tuple[int, int]:
+    return span.line, span.column
+
+
+def _end(span: Span) -> tuple[int, int]:
+    return span.end_line, span.end_column

@@ -1,0 +1,110 @@
+"""Putting edits into a file, so that nothing else about the file changes."""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from lanewise.errors import LanewiseError
+from lanewise.fixes.patch import Patch
+from lanewise.report import Edit
+from lanewise.source import Source
+
+CHANGED = "it changed while it was being analyzed, so it was left alone; run `lanewise fix` again"
+
+_BOM = "\ufeff"
+_LINE_END = re.compile(r"\r\n?|\n")
+_ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+def edited_bytes(data: bytes, source: Source, edits: Sequence[Edit]) -> bytes:
+    """`source` was read from `data`. The edits' lines end in a bare newline."""
+    whole = data.decode(source.encoding, "replace")
+    raw = whole.removeprefix(_BOM)
+    if _LINE_END.sub("\n", raw) != source.text:
+        raise LanewiseError(CHANGED)
+    lines = Patch(source.text).edited(edits).text.split("\n")
+    # An old last line has no end of its own to keep.
+    ends = [*_LINE_END.findall(raw), source.newline]
+    for first, last, growth in reversed(_touched_lines(edits)):
+        shift = sum(_growth(each) for each in edits if each.span.end_line <= first)
+        new = lines[first + shift : last + shift + growth]
+        ends[first:last] = _carried(source.lines[first:last], ends[first:last], new, source.newline)
+    ends[-1] = ""
+    text = "".join(line + end for line, end in zip(lines, ends, strict=True))
+    try:
+        return (_BOM * whole.startswith(_BOM) + text).encode(source.encoding)
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise LanewiseError(f"a fix needs `{character}`, which {source.encoding} lacks") from None
+
+
+def _growth(edit: Edit) -> int:
+    return edit.text.count("\n") - (edit.span.end_line - edit.span.line)
+
+
+def _touched_lines(edits: Sequence[Edit]) -> list[tuple[int, int, int]]:
+    """Return each run of edited lines, as a slice's bounds, with how many lines it gains."""
+    runs: list[tuple[int, int, int]] = []
+    for edit in sorted(edits, key=lambda each: each.span):
+        first, last, growth = edit.span.line - 1, edit.span.end_line, _growth(edit)
+        if runs and first < runs[-1][1]:
+            first, _, earlier = runs.pop()
+            growth += earlier
+        runs.append((first, last, growth))
+    return runs
+
+
+def _carried(old: list[str], ends: list[str], new: list[str], usual: str) -> list[str]:
+    """A line that stays, or is changed in place, keeps its end. A new one gets the usual end."""
+    result = []
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    for _, old_start, old_end, start, end in matcher.get_opcodes():
+        kept = ends[old_start:old_end][: end - start]
+        result += kept + [usual] * (end - start - len(kept))
+    return result
+
+
+def replace_file(path: Path, old: bytes, new: bytes) -> None:
+    """Write in one step, through any link, and only if the file still holds `old`."""
+    target = Path(os.path.realpath(path))
+    try:
+        status = target.stat()
+        # Renaming over a file needs no right to write to it, and root has every right.
+        if not status.st_mode & _ANY_WRITE or not os.access(target, os.W_OK):
+            raise LanewiseError("it is read-only, so it was not fixed; make it writable")
+        with _draft_beside(target) as draft:
+            with draft.open("wb") as file:
+                file.write(new)
+                file.flush()
+                os.fsync(file.fileno())
+            _copy_attributes(target, status, draft)
+            if target.read_bytes() != old:
+                raise LanewiseError(CHANGED)
+            draft.replace(target)
+    except OSError as error:
+        raise LanewiseError(f"cannot write it, so it was not fixed: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def _draft_beside(target: Path) -> Iterator[Path]:
+    descriptor, name = tempfile.mkstemp(prefix=".lanewise-", dir=target.parent)
+    try:
+        os.close(descriptor)
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def _copy_attributes(original: Path, status: os.stat_result, draft: Path) -> None:
+    # Only root may give a file away, but anyone may choose among their own groups.
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with contextlib.suppress(OSError):
+            os.chown(draft, owner, group)
+    shutil.copystat(original, draft)
+    os.utime(draft)  # A build must see that the file is new.

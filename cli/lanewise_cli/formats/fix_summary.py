@@ -1,0 +1,95 @@
+"""What `lanewise fix` tells: the fixes that it applied, and what would give more."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from lanewise.describe.fixes import flags_phrase, result_phrase, risks, safety_label
+from lanewise.describe.phrases import counted
+from lanewise.describe.targets import target_failures
+from lanewise.fixes.applying import Entry, Fixed, Hindrance
+from lanewise.report import FileReport, Fix, Safety, Severity
+from lanewise_cli.terminal import Painter
+
+_PERMISSIONS = ({Safety.CHANGES_FP}, {Safety.ASSUMES}, {Safety.CHANGES_FP, Safety.ASSUMES})
+
+
+def render_summary(
+    changes: Mapping[Path, Fixed],
+    reports: Sequence[FileReport],
+    allowed: set[Safety],
+    paint: Painter,
+    *,
+    written: bool,
+) -> str:
+    """Line numbers are those of the files as they are on disk afterwards."""
+    lines = []
+    for path, fixed in changes.items():
+        for entry in sorted([*fixed.applied, *fixed.left], key=lambda each: each.line):
+            place = paint(f"{path}:{entry.new_line if written else entry.line}:", "bold")
+            lines.append(f"{place} {_entry(entry, paint, written)}")
+        if not fixed.finished:
+            lines.append(paint(f"{path}: stopped with fixes left to apply; run it again for those"))
+    lines += [""] if lines else []
+    lines.append(paint(_total(changes, written), "bold"))
+    lines += map(paint, _more(changes, allowed))
+    lines += map(paint, _trouble(reports, written))
+    return "".join(line + "\n" for line in lines)
+
+
+def _entry(entry: Entry, paint: Painter, written: bool) -> str:
+    fix = entry.fix
+    text = paint(f"{fix.title}: {result_phrase(fix)}")
+    safety = paint(f"[{safety_label(fix)}]", "dim")
+    if entry.hindrance is None:
+        return f"{paint('fixed:' if written else 'would fix:', 'bold green')} {text} {safety}"
+    return f"{paint('not applied:', 'bold yellow')} {text} {safety}\n  {paint(_why_not(entry))}"
+
+
+def _why_not(entry: Entry) -> str:
+    match entry.hindrance:
+        case Hindrance.FLAGS:
+            then = ", then run `lanewise fix` again for its edits" if entry.fix.edits else ""
+            return f"Lanewise does not change your build: {flags_phrase(entry.fix)}{then}."
+        case Hindrance.DELETES:
+            return "It only deletes what you wrote, so that is left for you to decide."
+    return f"It was checked once more, and {entry.reason}."
+
+
+def _total(changes: Mapping[Path, Fixed], written: bool) -> str:
+    applied = [entry.fix for fixed in changes.values() for entry in fixed.applied]
+    if not applied:
+        return "No fix was applied." if written else "No fix would be applied."
+    files = counted(sum(bool(fixed.applied) for fixed in changes.values()), "file")
+    classes = Counter(fix.safety for fix in applied)
+    counts = ", ".join(f"{classes[each]} {each}" for each in Safety if classes[each])
+    return f"{'Applied' if written else 'Would apply'} {_fixes(applied)} to {files}: {counts}."
+
+
+def _more(changes: Mapping[Path, Fixed], allowed: set[Safety]) -> Iterator[str]:
+    risky = [fixes for fixed in changes.values() for fixes in fixed.risky]
+    most = 0
+    for further in _PERMISSIONS:
+        given = allowed | further
+        count = sum(any(given.issuperset(risks(fix)) for fix in fixes) for fixes in risky)
+        # Both together are worth a line only if they give more than either.
+        if count > (most if len(further) > 1 else 0):
+            options = " ".join(f"--allow {each}" for each in Safety if each in given)
+            yield f"`{options}` would apply {count} more."
+        most = max(most, count)
+    if risky:
+        yield "`lanewise check --show-fixes` shows what each one risks."
+
+
+def _trouble(reports: Sequence[FileReport], written: bool) -> Iterator[str]:
+    errors = sum(each.severity is Severity.ERROR for report in reports for each in report.findings)
+    if errors:
+        verb = "would remain" if not written else "remains" if errors == 1 else "remain"
+        yield f"{counted(errors, 'error')} {verb}; see `lanewise check`."
+    failed = (r for r in reports if (r.failure and not r.skipped) or target_failures(r))
+    if count := len(list(failed)):
+        yield f"{counted(count, 'file')} could not be fixed."
+
+
+def _fixes(fixes: Sequence[Fix]) -> str:
+    return f"{len(fixes)} {'fix' if len(fixes) == 1 else 'fixes'}"

@@ -1,0 +1,125 @@
+"""Which fixes a report shows with each finding, and their edits as a small diff."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from lanewise.errors import LanewiseError
+from lanewise.policy.choice import level_of
+from lanewise.report import FileReport, Finding, Fix, Loop, Severity
+from lanewise.source import Source, load_source
+
+_NOT_VECTORIZED = "not-vectorized"
+
+
+@dataclass(frozen=True)
+class Offer:
+    finding: Finding
+    loop: Loop | None = None  # Set if the loop's own fixes go with this finding.
+
+    @property
+    def fixes(self) -> list[Fix]:
+        own = self.loop.fixes if self.loop else ()
+        if self.finding.rule == _NOT_VECTORIZED:
+            return distinct([*own, *self.finding.fixes])
+        return distinct([*self.finding.fixes, *own])
+
+    @property
+    def repairs(self) -> list[Fix]:
+        """Those that answer the finding itself."""
+        return self.fixes if self.finding.rule == _NOT_VECTORIZED else list(self.finding.fixes)
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    sign: str  # "+", "-" or " ".
+    number: int | None  # In the unchanged file.
+    text: str
+    after_gap: bool = False
+
+
+def offers(report: FileReport) -> list[Offer]:
+    """A loop's fixes go with `not-vectorized`, or else with a finding that took its place.
+
+    So a finding that is turned off, or that a baseline took out, takes its fixes with it.
+    """
+    loops = {loop.id: loop for loop in report.loops}
+    hosts: dict[str | None, Finding] = {}
+    for finding in report.findings:
+        if finding.rule == _NOT_VECTORIZED:
+            hosts[finding.loop] = finding
+        elif not report.compared and _is_wanted(report, loops.get(finding.loop or "")):
+            hosts.setdefault(finding.loop, finding)
+    return [
+        Offer(each, loops.get(each.loop or "") if hosts.get(each.loop) is each else None)
+        for each in report.findings
+    ]
+
+
+def _is_wanted(report: FileReport, loop: Loop | None) -> bool:
+    if loop is None or _NOT_VECTORIZED in loop.ignored:
+        return False
+    return level_of(_NOT_VECTORIZED, Severity.INFO, report.choices) is not None
+
+
+def distinct(fixes: Iterable[Fix]) -> list[Fix]:
+    first: dict[object, Fix] = {}
+    for fix in fixes:
+        first.setdefault((fix.edits, fix.flags), fix)
+    return list(first.values())
+
+
+def number_of(fix: Fix, loop: Loop | None) -> int | None:
+    """Return the number that the loop's explanation gives the fix."""
+    changes = [(each.edits, each.flags) for each in (loop.fixes if loop else ())]
+    change = fix.edits, fix.flags
+    return changes.index(change) + 1 if change in changes else None
+
+
+def source_of(report: FileReport) -> Source | None:
+    try:
+        return load_source(Path(report.path))
+    except LanewiseError:
+        return None  # It may be gone, or shards may be merged on a machine with no checkout.
+
+
+def diff_of(fix: Fix, source: Source | None) -> list[DiffLine]:
+    """Return the changed lines with one line around them, or nothing if the source differs."""
+    if source is None or not fix.edits or not _fits(fix, source):
+        return []
+    first = max(min(each.span.line for each in fix.edits) - 1, 1)
+    last = max(each.span.end_line for each in fix.edits) + 1
+    old = source.lines[first - 1 : last]
+    new = list(old)
+    for edit in reversed(fix.edits):
+        start, end = edit.span.line - first, edit.span.end_line - first
+        text = edit.text.replace("\r\n", "\n").replace("\r", "\n")
+        joined = new[start][: edit.span.column - 1] + text + new[end][edit.span.end_column - 1 :]
+        new[start : end + 1] = joined.split("\n")
+    lines: list[DiffLine] = []
+    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(1):
+        hunk = []
+        for tag, old_start, old_end, start, end in group:
+            sign = " " if tag == "equal" else "-"
+            hunk += [DiffLine(sign, first + at, old[at]) for at in range(old_start, old_end)]
+            hunk += [DiffLine("+", None, text) for text in new[start:end] if tag != "equal"]
+        hunk = [each for each in hunk if each.sign != " " or each.text.strip()]
+        lines += [replace(hunk[0], after_gap=bool(lines)), *hunk[1:]]
+    return lines
+
+
+def _fits(fix: Fix, source: Source) -> bool:
+    """A saved report may be damaged, or about another version of the file."""
+    places = [
+        place
+        for edit in fix.edits
+        for place in (
+            (edit.span.line, edit.span.column),
+            (edit.span.end_line, edit.span.end_column),
+        )
+    ]
+    return places == sorted(places) and all(
+        1 <= line <= len(source.lines) and 1 <= column <= len(source.line(line)) + 1
+        for line, column in places
+    )
