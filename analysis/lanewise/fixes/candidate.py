@@ -27,6 +27,7 @@ class Candidate:
     forces: bool = False  # Whether it makes LLVM vectorize whatever the cost.
     splits: bool = False  # Whether it is of use even if one of the resulting loops stays scalar.
     repeatable: bool = False
+    slows: bool = False  # Whether it is of use even if other loops then stay scalar.
 
     def __post_init__(self) -> None:
         if not (self.proof or self.assumes or self.changes):
@@ -52,6 +53,7 @@ class Subject:
     source: SourceLoop
     flags: tuple[str, ...]  # As the front end gets them, with those of the earlier steps.
     earlier: tuple[Candidate, ...] = ()
+    file_text: str = ""  # The whole unchanged file. `unit` may have other functions blanked.
 
     @property
     def unit(self) -> Unit:

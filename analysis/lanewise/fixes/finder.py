@@ -72,7 +72,7 @@ def find(
 
 
 def _for_loop(report: FileReport, bases: Bases, loop: Loop) -> Found:
-    outcome = _confirmed(bases, bases.quick, lambda _: Vectorize())
+    outcome = _confirmed(bases, bases.quick, lambda _: Vectorize(examiner.job.source.text))
     if not outcome.proved:
         return Found(loop.id, tried=tuple(outcome.tried or [_NOTHING_APPLIES]))
     repairs = {

@@ -1,8 +1,9 @@
 """The two things that a fix can be for: a vectorized loop, or a finding gone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.directive_edits import REMOVAL
 from lanewise.fixes.judging import shortfall, vectorizes
 from lanewise.fixes.registry import proposals_for_finding, proposals_for_loop
 from lanewise.fixes.trial import Trial
@@ -13,11 +14,14 @@ _SWITCHED_OFF = Declined("any change", "vectorization is switched off for this l
 _COMPENSATED = "the loop tracks its own rounding error, which that could destroy"
 
 
+@dataclass(frozen=True)
 class Vectorize:
+    file_text: str = ""
+
     def proposals(self, trial: Trial) -> list[Proposal]:
         proposals: list[Proposal] = []
         for source in trial.targets_with(Verdict.SCALAR, Verdict.MIXED):
-            subject = trial.subject(source)
+            subject = replace(trial.subject(source), file_text=self.file_text)
             if subject.causes(CauseKind.DISABLED):
                 return [_SWITCHED_OFF]
             proposed = proposals_for_loop(subject) + _repairs_near(trial, subject)
@@ -47,7 +51,7 @@ def _repairs_near(trial: Trial, subject: Subject) -> list[Proposal]:
         concerns = finding.loop == subject.loop.id if finding.loop else following is subject.source
         if concerns and finding.rule == "directive-ignored":
             proposals += proposals_for_finding(trial.fault(finding))
-    return proposals
+    return [each for each in proposals if isinstance(each, Declined) or each.kind != REMOVAL]
 
 
 def _sparing_compensation(subject: Subject, proposals: list[Proposal]) -> list[Proposal]:
