@@ -129,11 +129,14 @@ class Examiner:
     could change the others.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, unit: Unit | None = None) -> None:
+        """`unit` is the job's own, if it has been compiled already."""
         self.job = job
         self._builds: list[tuple[Job, Analysis]] = []
         self._skipped: Skipped = []
-        self._pending = compilations(job, _examined, self._skipped)
+        self._pending = compilations(
+            job, lambda each: examine(each, unit or compile_unit(each)), self._skipped
+        )
 
     def report(self) -> FileReport:
         reports = [(job, _report(job, analysis)) for job, analysis in self._each()]
@@ -144,6 +147,10 @@ class Examiner:
             report = _spliced(report, _report(job, self._with_unused), self._unused_spans)
         job.limits.cancellation.check()
         return report
+
+    def analyses(self) -> list[Analysis]:
+        built = [analysis for _, analysis in self._each()]
+        return [*built, self._with_unused] if self._with_unused else built
 
     def at(self, span: Span) -> tuple[Job, Analysis]:
         """Return the build that compiles the code in `span`."""
@@ -185,10 +192,6 @@ class Examiner:
 
 def examine_loop(job: Job, loop_id: str) -> tuple[Analysis, SourceLoop]:
     return Examiner(job).loop(loop_id)
-
-
-def _examined(job: Job) -> Analysis:
-    return examine(job, compile_unit(job))
 
 
 def _unused_in_all(analyses: Sequence[Analysis]) -> set[Span]:

@@ -7,12 +7,11 @@ from lanewise.errors import LanewiseError
 from lanewise.fixes.bases import Bases
 from lanewise.fixes.goals import Repair, Vectorize
 from lanewise.fixes.judging import harm, rank, title_of
-from lanewise.fixes.patch import Patch
 from lanewise.fixes.registry import has_repairs
 from lanewise.fixes.search import MOST_FIXES, Goal, Outcome, search
-from lanewise.fixes.trial import Trial, run_trial
+from lanewise.fixes.trial import Trial
 from lanewise.pipeline import Examiner
-from lanewise.report import Attempt, FileReport, Finding, Fix, Loop, Span, Verdict
+from lanewise.report import Attempt, FileReport, Finding, Fix, Loop, Verdict
 from lanewise.slices.chart import Chart, chart_of
 
 _NOTHING_APPLIES = Attempt("Every kind of fix", "none applies to what keeps this loop scalar")
@@ -72,7 +71,7 @@ def find(
 
 
 def _for_loop(report: FileReport, bases: Bases, loop: Loop) -> Found:
-    outcome = _confirmed(bases, bases.quick, lambda _: Vectorize(examiner.job.source.text))
+    outcome = _confirmed(bases, bases.quick, lambda _: Vectorize(bases.file_text))
     if not outcome.proved:
         return Found(loop.id, tried=tuple(outcome.tried or [_NOTHING_APPLIES]))
     repairs = {

@@ -1,0 +1,95 @@
+"""Where a search starts: on as little of the file as will do, so that each trial is quick."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+
+from lanewise.errors import LanewiseError
+from lanewise.fixes.patch import Patch
+from lanewise.fixes.trial import Trial, run_trial
+from lanewise.pipeline import Examiner
+from lanewise.report import Loop, Span
+from lanewise.slices.chart import Chart, Names
+
+# The risks of a new flag lie in other functions too, so a proposal must see these.
+_BEARS_ON_FLAGS = re.compile(r"errno|\bomp\b", re.I)
+
+
+class Bases:
+    """`quick` is for searching. What works there is then confirmed on `exact` or `whole`."""
+
+    def __init__(self, examiner: Examiner, chart: Chart, place: Span, loop: Loop | None) -> None:
+        self._examiner, self._chart, self._place, self._loop = examiner, chart, place, loop
+        self.file_text = examiner.job.source.text
+        piece = chart.piece_around(place)
+        self._own = chart.names_in([piece] if piece else [])
+
+    @cached_property
+    def whole(self) -> Trial:
+        job, analysis = self._examiner.at(self._place)
+        return Trial(job, self._place, self._unchanged(job.source.text), (), analysis)
+
+    @cached_property
+    def exact(self) -> Trial:
+        """All the copies of the place come out as they do in the whole file."""
+        text = self._text_with(self._own | self._chart.hosts_of(self._own))
+        trial = self._compiled(text)
+        return trial if trial and self._agrees(trial, "copies") else self.whole
+
+    @cached_property
+    def quick(self) -> Trial:
+        """It may lack the copies that were inlined into callers."""
+        if self._chart.hosts_of(self._own) <= self._chart.needed_by(self._own):
+            return self.exact
+        trial = self._compiled(self._text_with(self._own))
+        return trial if trial and self._agrees(trial, "verdict", "causes") else self.exact
+
+    def confirming(self, trial: Trial) -> tuple[Trial, Trial]:
+        """Return a base on which a trial's change is certain, and the same change made there."""
+        base = self.whole if trial.added_flags else self.exact
+        if base.patch.original == trial.patch.original:
+            return base, trial
+        patch = base.patch.edited(trial.patch.edits())
+        spans = (trial.patch.positions.span(mark, mark) for mark in trial.patch.marks)
+        patch = replace(patch, marks=tuple(patch.positions.range(each)[0] for each in spans))
+        return base, run_trial(base.job, self._place, patch, trial.steps)
+
+    def _text_with(self, names: Names) -> str:
+        chart = self._chart
+        if not names:
+            return chart.source.text
+        # A caller may show that a promise about the arguments is false.
+        users = {user for name in self._own for user in chart.users[name]}
+        callers = set(filter(self._calls_by_name, users))
+        excerpts = ((each, chart.source.excerpt(each.span)) for each in chart.pieces)
+        telling = [piece for piece, text in excerpts if _BEARS_ON_FLAGS.search(text)]
+        return chart.keeping(chart.needed_by(names) | callers, telling)
+
+    def _calls_by_name(self, caller: str) -> bool:
+        chart = self._chart
+        callees = (each.name.rpartition(":")[2] for each in chart.pieces_of(self._own))
+        call = re.compile(rf"(?:{'|'.join(map(re.escape, callees))})\s*[(<]", re.I)
+        pieces = chart.pieces_of({caller})
+        return any(call.search(chart.source.excerpt(each.span)) for each in pieces)
+
+    def _compiled(self, text: str) -> Trial | None:
+        job = self._examiner.job
+        if text == job.source.text:
+            return None
+        smaller = replace(job, source=replace(job.source, text=text))
+        try:
+            return run_trial(smaller, self._place, self._unchanged(text), ())
+        except LanewiseError:
+            return None
+
+    def _agrees(self, trial: Trial, *fields: str) -> bool:
+        return self._loop is None or any(
+            all(getattr(loop, name) == getattr(self._loop, name) for name in fields)
+            for loop in trial.targets.values()
+        )
+
+    def _unchanged(self, text: str) -> Patch:
+        patch = Patch(text)
+        if self._loop is None:
+            return patch
+        return replace(patch, marks=(patch.positions.range(self._loop.span)[0],))
