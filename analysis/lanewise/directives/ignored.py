@@ -2,7 +2,12 @@
 
 import re
 
-from lanewise.directives.misspellings import corrected_clauses, nearest_clause
+from lanewise.directives.misspellings import (
+    corrected,
+    corrected_clauses,
+    nearest_clause,
+    with_mended_sentinel,
+)
 from lanewise.directives.model import Directive, Setting
 from lanewise.directives.recognition import Written, recognize
 from lanewise.directives.traces import own_properties, vector_variants, warnings_at
@@ -35,10 +40,33 @@ def lacks_flag(unit: Unit, written: Written) -> bool:
 
 def why_misspelt(unit: Unit, spelling: str, correction: str) -> str:
     reader = "Lanewise" if spelling.startswith("lanewise:") else compiler_name(unit)
-    meant = recognize(correction, unit.is_fortran)
-    if meant and reader != "Lanewise" and not is_understood(unit, meant):
-        correction = _replacement(unit, meant) or correction
+    correction = _in_own_dialect(unit, correction) or correction
     return f"{reader} does not know this spelling; write {_with_flag(unit, correction)}"
+
+
+def working_spelling(unit: Unit, directive: Directive) -> str | None:
+    """Return a spelling that the compiler acts on, given the right place and flags."""
+    written, fortran = directive.written, unit.is_fortran
+    if written is None:
+        meant = corrected(directive.spelling, fortran) or with_mended_sentinel(directive.annotation)
+        return _in_own_dialect(unit, meant) if meant else None
+    is_flangs = directive.annotation.sentinel == "!dir$"
+    if not written.is_complete or directive.ignored_part or is_flangs:
+        if meant := corrected_clauses(written, fortran):
+            return _in_own_dialect(unit, meant)
+        if not written.is_complete or directive.ignored_part:
+            return None
+    rejected = any("Unrecognized" in each for each in warnings_at(unit, directive.span))
+    if rejected or "-fms-extensions" in written.entry.needs:
+        return _replacement(unit, written)
+    return _in_own_dialect(unit, directive.spelling)
+
+
+def _in_own_dialect(unit: Unit, spelling: str) -> str | None:
+    written = recognize(spelling, unit.is_fortran)
+    if written and not spelling.startswith("lanewise:") and not is_understood(unit, written):
+        return _replacement(unit, written)
+    return spelling
 
 
 def why_ignored(unit: Unit, directive: Directive, written: Written) -> str | None:

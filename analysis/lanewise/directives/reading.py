@@ -37,7 +37,7 @@ def _read(unit: Unit, annotation: Annotation, loop: SourceLoop | None) -> Direct
     spelling = f"{annotation.sentinel} {annotation.text}"
     if written := recognize(spelling, unit.is_fortran):
         on_loop = written.entry.placement in _ON_LOOPS
-        directive = _described(unit, annotation, spelling, written, loop if on_loop else None)
+        directive = described(unit, annotation, spelling, written, loop if on_loop else None)
         ignored = why_ignored(unit, directive, written)
         part = None if ignored else why_partly_ignored(unit, directive, written)
         return replace(directive, ignored=ignored, ignored_part=part)
@@ -54,9 +54,10 @@ def _misspelt_sentinel(unit: Unit, annotation: Annotation) -> Directive | None:
     return None
 
 
-def _described(
+def described(
     unit: Unit, annotation: Annotation, spelling: str, written: Written, loop: SourceLoop | None
 ) -> Directive:
+    """Return what a directive asks for, without judging whether the compiler acts on it."""
     traits = traits_of(unit, written, loop)
     forms = [] if lacks_flag(unit, written) else written.forms
     values = {Setting(name): value for form in forms for name, value in form.sets.items()}

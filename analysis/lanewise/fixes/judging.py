@@ -10,6 +10,7 @@ from lanewise.fixes.trial import Trial
 from lanewise.report import Fix, FixResult, Safety, Verdict
 
 _REORDERED = "a reduction is reordered, so rounding may differ"
+_SLOWS = "some code is no longer vectorized"
 _OVERRIDES = "overrides the cost model"
 
 
@@ -19,9 +20,13 @@ def harm(base: Trial, trial: Trial) -> str | None:
         return f"it would cause {listed(map(code, added))}"
     if warned := trial.compiler_warnings - base.compiler_warnings:
         return f"the compiler would warn: {next(iter(warned))}"
-    if trial.others_vectorized < base.others_vectorized:
+    if _loses_loops(base, trial) and not any(step.slows for step in trial.steps):
         return "another loop would no longer vectorize"
     return None
+
+
+def _loses_loops(base: Trial, trial: Trial) -> bool:
+    return trial.others_vectorized < base.others_vectorized
 
 
 def vectorizes(trial: Trial) -> bool:
@@ -71,6 +76,7 @@ def as_fix(base: Trial, trial: Trial) -> Fix:
     risks += dict.fromkeys(changed)
     if result and result.verdict is Verdict.VECTORIZED and any(step.forces for step in steps):
         risks += [] if result.gain and result.gain > 1 else [_OVERRIDES]
+    risks += [_SLOWS] if _loses_loops(base, trial) else []
     safety = Safety.ASSUMES if assumed else Safety.CHANGES_FP if changed else Safety.SAFE
     proofs = dict.fromkeys(step.proof for step in steps if step.proof)
     return Fix(

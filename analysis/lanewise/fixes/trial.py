@@ -14,8 +14,9 @@ from lanewise.pipeline import Examiner, Job
 from lanewise.report import Finding, Loop, Order, Severity, Span, Verdict
 from lanewise.rules.runner import find_problems
 
-# A loop that the compiler could not transform as asked is a finding of ours already.
-_COMPILER_WARNING = re.compile(r"warning: (?!loop not )(.*)")
+# A loop that the compiler could not transform as asked is a finding of ours already, and so
+# is a `FENV_ROUND`, which Clang warns of in other words once `<fenv.h>` is included.
+_COMPILER_WARNING = re.compile(r"warning: (?!loop not |.*FENV_ROUND)(.*)")
 
 
 @dataclass(frozen=True)

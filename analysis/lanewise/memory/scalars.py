@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from lanewise.ir import types
 from lanewise.ir.instruction import Instruction, Operand
 from lanewise.ir.operations import operation
 from lanewise.ir.variables import value_names
@@ -44,6 +45,7 @@ class Scalar:
     step: int | None = None
     in_memory: bool = False
     witness: tuple[int, int] = (0, 1)
+    is_float: bool = False  # Set for one that accumulates.
 
 
 @kept_on_subject
@@ -174,17 +176,23 @@ def _is_observed(promised: Promised, carried: Carried) -> bool:
     return any(user in promised.loop and user not in own for user in seen_by)
 
 
+def reduction_operator(carried: Carried) -> str | None:
+    """Return the operator that a clause would name, as C spells it."""
+    kind = carried.kind
+    if kind in (ReductionKind.MIN, ReductionKind.MAX):
+        return "min" if kind is ReductionKind.MIN else "max"
+    if kind in (ReductionKind.MIN_INDEX, ReductionKind.MAX_INDEX, ReductionKind.ANY_OF):
+        return None
+    return next(filter(None, (_OPERATORS.get(operation(each)) for each in carried.cycle)), None)
+
+
 def _classified(promised: Promised, named: Named, carried: Carried, in_memory: bool) -> Scalar:
     counts = carried.role is Role.INDUCTION
     if carried.role is Role.REDUCTION or (counts and not _is_observed(promised, carried)):
-        kind = carried.kind
-        operators = (_OPERATORS.get(operation(each)) for each in carried.cycle)
-        operator = next(filter(None, operators), None)
-        if kind in (ReductionKind.MIN, ReductionKind.MAX):
-            operator = "min" if kind is ReductionKind.MIN else "max"
-        elif kind in (ReductionKind.MIN_INDEX, ReductionKind.MAX_INDEX, ReductionKind.ANY_OF):
-            operator = None
-        return Scalar(named, Use.ACCUMULATES, operator, in_memory=in_memory)
+        operator = reduction_operator(carried)
+        return Scalar(
+            named, Use.ACCUMULATES, operator, in_memory=in_memory, is_float=carried.is_float
+        )
     if counts and not carried.is_float:
         return Scalar(named, Use.COUNTS, in_memory=in_memory)
     return Scalar(named, Use.PASSES_ON, in_memory=in_memory)
@@ -204,7 +212,8 @@ def _in_memory(promised: Promised, carried: list[Carried]) -> Iterator[Scalar]:
         if known and known.role is Role.REDUCTION:
             yield _classified(promised, named, known, in_memory=True)
         elif operator and len(readers) == 1 and not _is_reread(promised, store):
-            yield Scalar(named, Use.ACCUMULATES, operator, in_memory=True)
+            floats = types.is_float(load.type)
+            yield Scalar(named, Use.ACCUMULATES, operator, in_memory=True, is_float=floats)
         elif known and known.role is Role.INDUCTION:
             yield _classified(promised, named, known, in_memory=True)
         elif flow.doubt is None:

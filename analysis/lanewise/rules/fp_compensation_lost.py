@@ -77,7 +77,7 @@ def _message(analysis: Analysis, position: Position) -> str:
     text = expression_at(unit, position)
     subject = f"the compensation `{assignment.target.text}`" if assignment else "a compensation"
     term = f"the rounding error in `{text}`" if text else "the rounding error"
-    if pragma := _permitting_pragma(analysis, position):
+    if pragma := permitting_pragma(analysis, position):
         cause = f"`{pragma.spelling}` at line {pragma.span.line}"
         advice = "keep this code out of the pragma's scope"
         if _flag(unit):
@@ -99,7 +99,7 @@ def _header_message(unit: Unit) -> str:
     )
 
 
-def _permitting_pragma(analysis: Analysis, position: Position) -> Directive | None:
+def permitting_pragma(analysis: Analysis, position: Position) -> Directive | None:
     for setting, value in ((Setting.REASSOCIATE, "on"), (Setting.PRECISE, "off")):
         directive = analysis.directives.setting_at(setting, position)
         if directive and not directive.ignored and directive.settings[setting] == value:

@@ -63,14 +63,15 @@ def check(analysis: Analysis) -> Iterator[Problem]:
         return
     reported = set()
     for function in unit.functions:
-        problem = next(_problems(analysis, changes, function), None)
+        problem = next(exposures(analysis, changes, function), None)
         # The instances of a template are one function to the reader.
         if problem and problem.span not in reported:
             reported.add(problem.span)
             yield problem
 
 
-def _problems(analysis: Analysis, changes: Changes, function: Function) -> Iterator[Problem]:
+def exposures(analysis: Analysis, changes: Changes, function: Function) -> Iterator[Problem]:
+    """Yield a problem for each access and each operation that may be moved across it."""
     accesses = [each for each in changes.accesses(function) if each.kind in _ACTIONS]
     accesses.sort(key=lambda each: list(_ACTIONS).index(each.kind))
     for access in accesses:

@@ -37,16 +37,22 @@ from lanewise.memory.scalars import Scalar, Use, undeclared_scalars
 from lanewise.report import Related, Severity
 from lanewise.rules.registry import Problem, rule
 
-_FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
+FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
 
 
 @rule("missing-reduction", Severity.ERROR, supersedes=("fp-reordered", "not-vectorized"))
 def check(analysis: Analysis) -> Iterator[Problem]:
+    for promised, missing in omissions(analysis):
+        yield _problem(promised, missing)
+
+
+def omissions(analysis: Analysis) -> Iterator[tuple[Promised, list[Scalar]]]:
+    """Yield the variables that each directive fails to declare."""
     for loops in promised_loops(analysis):
         for promised in loops:
             scalars = undeclared_scalars(promised) if promised.promise.declares_variables else []
             if missing := [each for each in scalars if each.use in (Use.ACCUMULATES, Use.COUNTS)]:
-                yield _problem(promised, missing)
+                yield promised, missing
                 break
 
 
@@ -62,7 +68,7 @@ def _problem(promised: Promised, missing: list[Scalar]) -> Problem:
 
 
 def _remedies(promised: Promised, missing: list[Scalar]) -> Iterator[str]:
-    clauses = {each: _clause(promised, each) for each in missing}
+    clauses = {each: clause_for(promised, each) for each in missing}
     if written := list(dict.fromkeys(filter(None, clauses.values()))):
         yield f"add {code(' '.join(written))}"
     keyword = code("reduce" if promised.is_concurrent else "reduction")
@@ -76,7 +82,7 @@ def _remedies(promised: Promised, missing: list[Scalar]) -> Iterator[str]:
             yield f"accumulate {name} in a variable that a {keyword} clause names"
 
 
-def _clause(promised: Promised, scalar: Scalar) -> str | None:
+def clause_for(promised: Promised, scalar: Scalar) -> str | None:
     name = scalar.named.text
     if not name.isidentifier():
         return None
@@ -86,6 +92,6 @@ def _clause(promised: Promised, scalar: Scalar) -> str | None:
         return f"linear({name})" if scalar.step == 1 else f"linear({name}:{scalar.step})"
     operator = scalar.operator
     if operator and promised.analysis.unit.is_fortran:
-        operator = _FORTRAN_OPERATORS.get(operator, operator)
+        operator = FORTRAN_OPERATORS.get(operator, operator)
     keyword = "reduce" if promised.is_concurrent else "reduction"
     return f"{keyword}({operator}:{name})" if operator else None

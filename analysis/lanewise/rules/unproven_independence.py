@@ -47,10 +47,10 @@ from lanewise.rules.registry import Problem, rule
 def check(analysis: Analysis) -> Iterator[Problem]:
     for loops in promised_loops(analysis):
         if not disproof(loops):
-            yield from islice(_doubts(loops), 1)
+            yield from islice(doubts(loops), 1)
 
 
-def _doubts(loops: list[Promised]) -> Iterator[Problem]:
+def doubts(loops: list[Promised]) -> Iterator[Problem]:
     for promised in loops:
         yield from map(_between_elements, breaches(promised))
         scalars = undeclared_scalars(promised) if promised.promise.declares_variables else []

@@ -1,0 +1,145 @@
+"""The ways out of a C block, and running a statement on each of them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tree_sitter import Node
+
+from lanewise.fixes.writing import fresh_name, indentation, lines_before, starts_line
+from lanewise.fp.environment.operations import read_operation
+from lanewise.report import Edit, Span
+from lanewise.source import read_text
+from lanewise.syntax.c_text import parsable, read_c
+from lanewise.syntax.parsers import parse
+from lanewise.unit import Unit
+
+_LOOPS = ("for_statement", "while_statement", "do_statement")
+_TARGETS = {"break_statement": (*_LOOPS, "switch_statement"), "continue_statement": _LOOPS}
+_JUMPS = ("return_statement", "goto_statement", *_TARGETS)
+_DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)", re.M)
+_SPECIFIER = re.compile(r"\b(?:static|extern|_*inline_*)\b|__attribute__\s*\(\(.*\)\)")
+
+
+class UnknownExits(Exception):
+    """Its message says why they cannot all be covered."""
+
+
+def on_every_exit(unit: Unit, block: Span, statement: str, indent: str) -> list[Edit]:
+    """A value that is returned is computed before the statement runs."""
+    read = read_c(unit.source.text)
+    start, end = read.positions.range(block)
+    if re.search(r"^[ \t]*#[ \t]*(?:if|el|endif|include)", unit.source.text[start:end], re.M):
+        raise UnknownExits("part of the block is under `#if`")
+    if macro := _jumping_macro(unit, read.code[start:end]):
+        raise UnknownExits(f"the macro `{macro}` may jump out of the block")
+    node = parse("c", parsable(read.code)).descendant_for_byte_range(start, end)
+    if node is None or node.type != "compound_statement" or node.has_error:
+        raise UnknownExits("the block's statements could not be told apart")
+    _check_entries(node, read.code)
+    exits = [each for each in _within(node) if _leaves(each, node, read.code)]
+    edits = [edit for each in exits for edit in _before_jump(unit, each, statement)]
+    if not node.named_children or node.named_children[-1] not in exits:
+        brace = read.positions.span(end - 1, end)
+        if starts_line(unit, brace):
+            edits.append(lines_before(brace.line, [indent + statement]))
+        else:
+            edits.append(Edit(read.positions.span(end - 1, end - 1), f"{statement} "))
+    return edits
+
+
+def _within(node: Node) -> Iterator[Node]:
+    pending = list(node.named_children)
+    while pending:
+        yield (each := pending.pop())
+        pending += each.named_children
+
+
+def _around(node: Node, limit: Node | None = None) -> Iterator[Node]:
+    while node.parent and node.parent != limit:
+        yield (node := node.parent)
+
+
+def _label(node: Node, code: str) -> str:
+    label = node.child_by_field_name("label")
+    return code[label.start_byte : label.end_byte] if label else ""
+
+
+def _labels(block: Node, code: str) -> set[str]:
+    return {_label(each, code) for each in _within(block) if each.type == "labeled_statement"}
+
+
+def _check_entries(block: Node, code: str) -> None:
+    function = next((each for each in _around(block) if each.type == "function_definition"), None)
+    outside = set(_within(function or block)) - set(_within(block))
+    wanted = {_label(each, code) for each in outside if each.type == "goto_statement"}
+    cases = (each for each in _within(block) if each.type == "case_statement")
+    stray = any(all(e.type != "switch_statement" for e in _around(c, block)) for c in cases)
+    if stray or wanted & _labels(block, code):
+        raise UnknownExits("a jump leads into the middle of the block")
+
+
+def _leaves(node: Node, block: Node, code: str) -> bool:
+    if node.type == "goto_statement":
+        return _label(node, code) not in _labels(block, code)
+    targets = _TARGETS.get(node.type, ())
+    return node.type in _JUMPS and all(each.type not in targets for each in _around(node, block))
+
+
+def _jumping_macro(unit: Unit, code: str) -> str | None:
+    headers = (Path(each) for each in unit.compiled.dependencies)
+    texts = [unit.source.text, *(read_text(each) for each in headers if each.is_file())]
+    definitions = [each for text in texts for each in _DEFINITION.findall(text)]
+    definitions += [re.split(r"\b", each, maxsplit=2)[1:] for each in _command_line_macros(unit)]
+    jumping = {"return", "goto", "break", "continue"}
+    keywords = set(jumping)
+    bodies = [(name, set(re.findall(r"\w+", body))) for name, body in definitions]
+    while more := {name for name, words in bodies if words & jumping} - jumping:
+        jumping |= more
+    return min((jumping - keywords) & set(re.findall(r"\w+", code)), default=None)
+
+
+def _command_line_macros(unit: Unit) -> list[str]:
+    invocation = unit.compiled.invocation
+    joined = [each[2:] for each in invocation.arguments if re.match(r"-D\w", each)]
+    return [*invocation.values("-D"), *joined]
+
+
+def _before_jump(unit: Unit, jump: Node, statement: str) -> list[Edit]:
+    positions = read_c(unit.source.text).positions
+    start, end = jump.start_byte, jump.end_byte
+    span = positions.span(start, end)
+    indent = indentation(unit, span.line)
+    in_block = jump.parent is not None and jump.parent.type == "compound_statement"
+    gap = f"\n{indent}" if in_block and starts_line(unit, span) else " "
+    opening, closing = ("", "") if in_block else ("{ ", " }")
+    if jump.type == "return_statement" and jump.named_children and _computes(unit, span):
+        name = fresh_name(unit, "result", "rounded")
+        value = jump.named_children[0]
+        left, right = ("(", ")") if value.type == "comma_expression" else ("", "")
+        opening += f"{_return_type(unit, jump)}{name} = {left}"
+        closing = f"{right};{gap}{statement}{gap}return {name};{closing}"
+        return [
+            Edit(positions.span(start, value.start_byte), opening),
+            Edit(positions.span(end - 1, end), closing),
+        ]
+    edits = [Edit(positions.span(start, start), f"{opening}{statement}{gap}")]
+    return edits + ([Edit(positions.span(end, end), closing)] if closing else [])
+
+
+def _computes(unit: Unit, span: Span) -> bool:
+    code = unit.instructions_in(span)
+    return not code or any(each.is_call or read_operation(each, unit.module) for each in code)
+
+
+def _return_type(unit: Unit, jump: Node) -> str:
+    """Return it as it stands before a variable's name."""
+    function = next((each for each in _around(jump) if each.type == "function_definition"), None)
+    code = read_c(unit.source.text).code
+    body = function.child_by_field_name("body") if function else None
+    head = code[function.start_byte : body.start_byte] if function and body else ""
+    found = re.match(r"([\w\s*]+?)\s*\b\w+\s*\((?!\s*\*)", _SPECIFIER.sub("", head))
+    words = " ".join(found[1].split()) if found else ""
+    if words in ("", "void"):
+        raise UnknownExits("a returned value cannot be kept in a variable")
+    return words if words.endswith("*") else f"{words} "

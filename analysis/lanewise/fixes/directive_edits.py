@@ -1,0 +1,180 @@
+"""Rewriting, moving and removing a directive, with the comments and layout around it kept."""
+
+import re
+from collections.abc import Iterable
+
+from lanewise.directives.clauses import Clause
+from lanewise.directives.model import Directive
+from lanewise.fixes.writing import (
+    directive_lines,
+    indentation,
+    lines_before,
+    remove_lines,
+    starts_line,
+)
+from lanewise.loops.locate import SourceLoop
+from lanewise.report import Edit, Span
+from lanewise.syntax.positions import Positions, Range
+from lanewise.unit import Unit
+
+REMOVAL = "remove-directive"  # The kind of a step that takes a directive or a clause away.
+NOT_SPELLED_OUT = "it comes from a macro, or has a comment inside it"
+
+_FREE_FORM_LIMIT = 132
+_OPERATOR = re.compile(r'_Pragma\s*\(\s*"([^"\\]*)"\s*\)')
+_TOKEN = re.compile(r"\w+|\S")
+# What is in a directive's span, and is not part of its text.
+_C_FILLER = re.compile(r"\A#\s*pragma|\A_Pragma\s*\(\s*\"|\"\s*\)\Z|\\\n|/\*.*?\*/", re.S)
+_COMMENT_FILLER = re.compile(r"\A.*?lanewise:|\*/\Z", re.S)
+_FORTRAN_FILLER = re.compile(r"^[ \t]*[!c*](?:\$omp|dir\$|dec\$|gcc\$)|!.*|&", re.I | re.M)
+_FIXED_FILLER = re.compile(r"^[!c*](?:\$omp|dir\$|dec\$|gcc\$).?|^[c*].*|!.*", re.I | re.M)
+_INNER_COMMENT = re.compile(
+    r"/\*|\n[cC*](?![$\w]{3}[$pP])|.!(?!\$omp|...\$)|\n!(?!\$omp|...\$)", re.I
+)
+
+
+def is_editable(unit: Unit, directive: Directive) -> bool:
+    """Is it spelled out here, rather than made by a macro, and free of comments?"""
+    text = unit.source.excerpt(directive.span)
+    if directive.annotation.sentinel == "lanewise:":
+        return True
+    if not unit.is_fortran:
+        return "/*" not in text and bool(text.startswith("#") or _OPERATOR.fullmatch(text))
+    return not _INNER_COMMENT.search(text)
+
+
+def rewritten(unit: Unit, directive: Directive, spelling: str) -> Edit:
+    """Replace only the words that differ, unless the directive must be laid out anew."""
+    sentinel, _, text = spelling.partition(" ")
+    place, annotation = directive.span, directive.annotation
+    words = _words(unit, directive)
+    misaligned = unit.fixed_form and place.column > 1 and sentinel != "lanewise:"
+    if sentinel == annotation.sentinel and words and not misaligned:
+        edit = _difference(unit, directive, words, text)
+        if _fits(unit, edit) or sentinel == "lanewise:":
+            return edit
+    lines = _laid_out(unit, directive, spelling, indentation(unit, place.line))
+    if unit.fixed_form:
+        return Edit(Span(place.line, 1, place.end_line, place.end_column), "\n".join(lines))
+    return Edit(place, "\n".join(lines).lstrip())
+
+
+def removed(unit: Unit, directive: Directive) -> tuple[Edit, ...]:
+    """Fortran's `!$omp end simd` goes too."""
+    spans = [directive.span]
+    if unit.is_fortran and directive.name == "omp simd" and directive.loop:
+        end = directive.loop.span.end_line
+        statements = (each for each in unit.outline.statements if each.line > end)
+        limit = next((each.line for each in statements), len(unit.source.lines))
+        after = (each for each in unit.outline.annotations if end < each.span.line <= limit)
+        closing = re.compile(r"end\s*(?:parallel\s*do\s*)?simd", re.I)
+        spans += [each.span for each in after if closing.match(each.text)][:1]
+    return tuple(_erased(unit, each) for each in spans)
+
+
+def moved(unit: Unit, directive: Directive, spelling: str, loop: SourceLoop) -> tuple[Edit, ...]:
+    """A comment at the end of the directive's line goes with it."""
+    place = directive.span
+    lines = _laid_out(unit, directive, spelling, indentation(unit, loop.span.line))
+    rest = unit.source.line(place.end_line)[place.end_column - 1 :]
+    if starts_line(unit, place) and rest.lstrip().startswith(("!", "//")):
+        lines[-1] += rest
+        return remove_lines(place), lines_before(loop.span.line, lines)
+    return _erased(unit, place), lines_before(loop.span.line, lines)
+
+
+def with_clauses(directive: Directive, clauses: Iterable[Clause]) -> str:
+    """Return its spelling with these clauses in place of its own."""
+    head = directive.written.head if directive.written else ""
+    return " ".join([head, *map(str, clauses)])
+
+
+def appended(unit: Unit, span: Span, text: str) -> Edit:
+    """Add to the end of a Fortran statement, on a continuation line if there is no room."""
+    end = Span(span.end_line, span.end_column, span.end_line, span.end_column)
+    if _fits(unit, edit := Edit(end, f" {text}")):
+        return edit
+    if unit.fixed_form:
+        return Edit(end, f"\n     &  {text}")
+    return Edit(end, f" &\n{indentation(unit, span.line)}    {text}")
+
+
+def in_its_case(unit: Unit, directive: Directive, text: str) -> str:
+    shouts = unit.is_fortran and directive.annotation.text[:1].isupper()
+    return text.upper() if shouts else text
+
+
+def _erased(unit: Unit, span: Span) -> Edit:
+    rest = unit.source.line(span.end_line)[span.end_column - 1 :]
+    if starts_line(unit, span) and not rest.strip():
+        return remove_lines(span)
+    gap = len(rest) - len(rest.lstrip())
+    return Edit(Span(span.line, span.column, span.end_line, span.end_column + gap), "")
+
+
+def _words(unit: Unit, directive: Directive) -> list[Range] | None:
+    """Return where each token of its text is in the file."""
+    filler = _FIXED_FILLER if unit.fixed_form else _FORTRAN_FILLER if unit.is_fortran else _C_FILLER
+    if directive.annotation.sentinel == "lanewise:":
+        filler = _COMMENT_FILLER
+    bare = filler.sub(lambda found: " " * len(found[0]), unit.source.excerpt(directive.span))
+    tokens = list(_TOKEN.finditer(bare))
+    if [each[0] for each in tokens] != _TOKEN.findall(directive.annotation.text):
+        return None
+    start, _ = Positions(unit.source.text).range(directive.span)
+    return [(start + each.start(), start + each.end()) for each in tokens]
+
+
+def _difference(unit: Unit, directive: Directive, words: list[Range], text: str) -> Edit:
+    fold = str.lower if unit.is_fortran else str
+    tokens = list(_TOKEN.finditer(text))
+    old = [fold(unit.source.text[start:end]) for start, end in words]
+    new = [fold(each[0]) for each in tokens]
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    # What is replaced runs from the end of the last shared token to the end of the last new one.
+    start, first = (words[head - 1][1], tokens[head - 1].end()) if head else (words[0][0], 0)
+    end = max(words[-tail - 1][1], start) if tail < len(old) else start
+    last = max(tokens[-tail - 1].end(), first) if tail < len(new) else first
+    replacement = in_its_case(unit, directive, text[first:last])
+    if not head and (last == first or end == start):
+        end, replacement = words[-1][1], in_its_case(unit, directive, text)
+    return Edit(Positions(unit.source.text).span(start, end), replacement)
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """Count the tokens that both start with."""
+    shortest = min(len(first), len(second))
+    return next((at for at in range(shortest) if first[at] != second[at]), shortest)
+
+
+def _fits(unit: Unit, edit: Edit) -> bool:
+    if not unit.is_fortran:
+        return True
+    rest = unit.source.line(edit.span.end_line)[edit.span.end_column - 1 :].partition("!")[0]
+    length = edit.span.column - 1 + len(edit.text) + len(rest.rstrip())
+    return length <= ((unit.fixed_form and unit.line_length) or _FREE_FORM_LIMIT)
+
+
+def _laid_out(unit: Unit, directive: Directive, spelling: str, indent: str) -> list[str]:
+    sentinel, _, text = spelling.partition(" ")
+    if sentinel == "lanewise:":
+        return [comment_line(unit, indent, spelling)]
+    original = unit.source.excerpt(directive.span)
+    if _OPERATOR.fullmatch(original):
+        return [f'{indent}_Pragma("{text}")']
+    if not unit.is_fortran:
+        return [f"{indent if directive.span.column > 1 else ''}{sentinel} {text}"]
+    if unit.fixed_form and original[0] in "cC*":
+        sentinel = original[0] + sentinel[1:]
+    lines = directive_lines(unit, indent, sentinel, text)
+    if len(lines[0]) > _FREE_FORM_LIMIT and not unit.fixed_form:
+        cut = text.rfind(" ", 0, _FREE_FORM_LIMIT - len(indent) - len(sentinel) - 3)
+        lines = [f"{indent}{sentinel} {text[:cut]} &", f"{indent}{sentinel}&{text[cut:]}"]
+    return [in_its_case(unit, directive, each) for each in lines]
+
+
+def comment_line(unit: Unit, indent: str, text: str) -> str:
+    if unit.fixed_form:
+        return f"! {text}"
+    return f"{indent}{'!' if unit.is_fortran else '//'} {text}"

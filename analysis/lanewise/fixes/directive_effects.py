@@ -1,0 +1,182 @@
+"""What a loop directive risks once the compiler acts on it, or stops doing so."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from lanewise.analysis import Analysis
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.directives.model import Directive
+from lanewise.fixes.candidate import Candidate
+from lanewise.ir.flow import NaturalLoop
+from lanewise.loops.carried import Carried, Role, carried_values
+from lanewise.loops.locate import SourceLoop
+from lanewise.loops.tracking import Instance
+from lanewise.memory.accesses import accesses
+from lanewise.memory.dependences import dependences, forwarded
+from lanewise.memory.scalars import reduction_operator
+from lanewise.report import Edit
+from lanewise.rules.missing_reduction import FORTRAN_OPERATORS
+
+# Any other clause makes a promise of its own, or changes what a variable holds after the loop.
+_CHECKABLE_CLAUSES = ("reduction", "simdlen", "safelen")
+_MOST_ACCESSES = 32  # Beyond this, `dependences` no longer compares every pair.
+_PURE = re.compile(r"llvm\.(?:fmuladd|fma|f?abs|sqrt|copysign|[su]m(?:in|ax)|m(?:in|ax)num)\.")
+_REWRITES = frozenset({"reassoc", "arcp", "afn"})
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The phrases of a `Candidate`, before they are joined."""
+
+    assumes: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    proofs: tuple[str, ...] = ()
+    forces: bool = False
+
+    def __or__(self, other: "Effect") -> "Effect":
+        return Effect(
+            self.assumes + other.assumes,
+            self.changes + other.changes,
+            self.proofs + other.proofs,
+            self.forces or other.forces,
+        )
+
+    def candidate(
+        self, kind: str, action: str, edits: Iterable[Edit] = (), flags: Iterable[str] = ()
+    ) -> Candidate:
+        return Candidate(
+            kind,
+            action,
+            tuple(edits),
+            tuple(flags),
+            assumes=" and that ".join(dict.fromkeys(self.assumes)) or None,
+            changes="; ".join(dict.fromkeys(self.changes)) or None,
+            proof="; ".join(dict.fromkeys(self.proofs)) or None,
+            forces=self.forces,
+            repeatable=True,
+        )
+
+
+def effect_of_obeying(analysis: Analysis, directive: Directive, loop: SourceLoop) -> Effect:
+    changes = float_changes(analysis, loop, reorders=directive.forces)
+    proof = "the hint promises nothing, so the compiler still checks what it may do"
+    assumes: tuple[str, ...] = ()
+    if directive.promise and is_proved(analysis, directive, loop):
+        proof = "the iterations that may run together are proved independent"
+    elif directive.promise:
+        assumes = (_promise(directive),)
+    return Effect(assumes, changes, (proof,), directive.forces)
+
+
+def _promise(directive: Directive) -> str:
+    safelen = directive.promise.safelen if directive.promise else None
+    promise = "no iteration depends on another"
+    if safelen:
+        promise += f" less than {safelen} away"
+    clauses = directive.written.clauses if directive.written else ()
+    named = [code(each.name) for each, _ in clauses if each.name in ("aligned", "linear")]
+    return f"{promise}, and that what {listed(named)} says is true" if named else promise
+
+
+def float_changes(analysis: Analysis, loop: SourceLoop, *, reorders: bool) -> tuple[str, ...]:
+    """Say which results may change with a hint. `reorders` if it is one that forces vectors."""
+    nest = [each for each in analysis.loops if loop.span.encloses(each.span)]
+    copies = [facts for each in nest for facts in analysis.facts.get(each, [])]
+    if not loop.front:
+        return ("floating-point results may differ",)
+    names, others = [], False
+    for facts in copies:
+        relaxed = any(not _REWRITES.isdisjoint(each.flags) for each in facts.code)
+        swapped = analysis.unit.compiled.invocation.value("-fveclib=") and any(
+            each.is_call for each in facts.code
+        )
+        others = others or relaxed or bool(swapped)
+        for carried in facts.carried if reorders or relaxed else ():
+            if carried.is_float and carried.role in (Role.REDUCTION, Role.INDUCTION):
+                named = facts.name_of(carried)
+                names.append((code(named.text) if named else "a reduction", carried))
+    rounded = [name for name, each in names if each.rounds or each.role is Role.INDUCTION]
+    chosen = [name for name, _ in names if name not in rounded]
+    changes = [f"the rounding of {listed(rounded)} may differ"] if rounded else []
+    if chosen:
+        changes.append(f"{listed(chosen)} may differ for NaN and signed zeros")
+    if others and not changes:
+        changes.append("rounding may differ, as the build's fast-math options allow")
+    return tuple(changes)
+
+
+def is_proved(analysis: Analysis, directive: Directive, loop: SourceLoop) -> bool:
+    """Does the loop compute under this `omp simd` what it does without it?"""
+    written = directive.written
+    if not written or directive.name != "omp simd" or not directive.promise:
+        return False
+    if any(clause.name not in _CHECKABLE_CLAUSES for clause, _ in written.clauses):
+        return False
+    if written.head.split()[-2:] != ["omp", "simd"] and written.head != "!$omp simd":
+        return False
+    if not loop.front or analysis.unit.compiled.invocation.speed_level == 0:
+        return False
+    early = analysis.study.early
+    versions = [early.loops(each, Instance(each.function.name, ())) for each in loop.front]
+    return all(versions) and all(
+        _memory_allows(each, directive.promise.safelen)
+        and _variables_allow(analysis, directive, each)
+        for some in versions
+        for each in some
+    )
+
+
+def _memory_allows(loop: NaturalLoop, safelen: int | None) -> bool:
+    if loop.children or len(accesses(loop)) > _MOST_ACCESSES:
+        return False
+    for each in loop.instructions:
+        opaque = each.is_call and not _PURE.match(each.callee or "")
+        if opaque or each.opcode in ("atomicrmw", "cmpxchg", "fence"):
+            return False
+        if "volatile" in each.flags or " atomic " in each.text:
+            return False
+    hidden = (forwarded(loop, phi) for phi in loop.function.blocks[loop.header].phis)
+    return all(
+        safelen and each.doubt is None and (each.distance or 0) >= safelen
+        for each in (*dependences(loop), *filter(None, hidden))
+    )
+
+
+def _variables_allow(analysis: Analysis, directive: Directive, loop: NaturalLoop) -> bool:
+    """Only the declared reductions may carry a value on, or out of the loop."""
+    carried = [each for each in carried_values(loop) if not forwarded(loop, each.carrier)]
+    counters = [each for each in carried if each.role is Role.INDUCTION and not each.is_float]
+    reductions = [each for each in carried if each not in counters]
+    declared = {name: "+" if op == "-" else op for name, op in directive.reductions.items()}
+    if dict(_as_declared(analysis, loop, reductions)) != declared:
+        return False
+    if sum(_is_named(analysis, loop, each) for each in counters) > 1:
+        return False
+    results = {step for each in reductions for step in (each.carrier, *each.cycle)}
+    users = loop.function.users
+    return all(
+        user in loop
+        for each in loop.instructions
+        if each not in results
+        for user in users.get(each.name or "", ())
+    )
+
+
+def _is_named(analysis: Analysis, loop: NaturalLoop, counter: Carried) -> bool:
+    """Flang adds a nameless counter of the iterations that are left."""
+    named = analysis.study.early_namer.variable(loop, counter.carrier, counter.update)
+    return named is not None or not analysis.unit.is_fortran
+
+
+def _as_declared(
+    analysis: Analysis, loop: NaturalLoop, reductions: list[Carried]
+) -> Iterator[tuple[str, str | None]]:
+    for each in reductions:
+        named = analysis.study.early_namer.variable(loop, each.carrier, each.update)
+        name = named.text if named else ""
+        operator = reduction_operator(each) if each.role is Role.REDUCTION else None
+        if analysis.unit.is_fortran:
+            name, operator = name.lower(), FORTRAN_OPERATORS.get(operator or "", operator)
+        yield name, operator

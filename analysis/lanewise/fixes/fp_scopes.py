@@ -1,0 +1,86 @@
+"""Putting a floating-point pragma at the start of a C or C++ block."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from lanewise.analysis import Analysis
+from lanewise.directives.model import Setting
+from lanewise.fixes.writing import at, directive_lines, indentation, lines_after
+from lanewise.report import Edit, Span
+from lanewise.syntax.c_text import read_c
+from lanewise.unit import Unit
+
+ORDER_PRAGMA = "clang fp reassociate(off)"
+ORDER_FLAG = "-fno-associative-math"
+ACCESS_PRAGMA = "STDC FENV_ACCESS ON"
+PRECISE_PRAGMA = "float_control(precise, on)"
+
+_IMPRECISE = ("-ffast-math", "-mreassociate", "-fno-signed-zeros", "-freciprocal-math")
+_FP_PRAGMA = re.compile(r"STDC|clang fp|float_control")
+
+
+def block_around(unit: Unit, spans: Sequence[Span]) -> Span | None:
+    """Return the innermost block that holds them all, and that is not made by a macro."""
+    around = (block for block in unit.outline.blocks if all(map(block.encloses, spans)))
+    return max((each for each in around if unit.source.excerpt(each)[0] == "{"), default=None)
+
+
+def function_body(unit: Unit, span: Span) -> Span | None:
+    function = unit.outline.function_at(span.line, span.column)
+    blocks = (each for each in unit.outline.blocks if function and function.span.encloses(each))
+    return min((each for each in blocks if each.encloses(span)), default=None)
+
+
+def inner_indentation(unit: Unit, block: Span) -> str:
+    read = read_c(unit.source.text)
+    line = read.positions.line(first_code(unit, block))
+    return indentation(unit, line) + ("" if block.line < line < block.end_line else "  ")
+
+
+def first_code(unit: Unit, block: Span) -> int:
+    """Return the offset of the first thing in a block that is not a pragma or a comment."""
+    read = read_c(unit.source.text)
+    start, end = read.positions.range(block)
+    return end - len(read.code[start + 1 : end].lstrip())
+
+
+def leading_pragmas(unit: Unit, block: Span) -> list[Span]:
+    """Return the floating-point pragmas that start a block."""
+    positions = read_c(unit.source.text).positions
+    lead = positions.span(positions.range(block)[0], first_code(unit, block))
+    inside = (each for each in unit.outline.annotations if lead.encloses(each.span))
+    return [each.span for each in inside if _FP_PRAGMA.match(each.text)]
+
+
+def pragma_lines(unit: Unit, block: Span, pragmas: Iterable[str]) -> list[str]:
+    indent = inner_indentation(unit, block)
+    return [line for each in pragmas for line in directive_lines(unit, indent, "#pragma", each)]
+
+
+def at_block_start(unit: Unit, block: Span, lines: Sequence[str]) -> Edit:
+    """Insert lines after the pragmas that are there already, which they then override."""
+    opening = Span(block.line, block.column, block.line, block.column + 1)
+    last = max(leading_pragmas(unit, block), default=opening)
+    rest = unit.source.line(last.end_line)[last.end_column - 1 :]
+    if re.fullmatch(r"\s*(//.*|/\*((?!\*/).)*\*/\s*)?", rest):
+        return lines_after(unit, last.end_line, lines)
+    gap = len(rest) - len(rest.lstrip())
+    start = at(last.end_line, last.end_column)
+    blanks = Span(start.line, start.column, start.line, start.column + gap)
+    return Edit(blanks, "\n".join(["", *lines, inner_indentation(unit, block)]))
+
+
+def access_pragmas(analysis: Analysis, block: Span) -> list[str]:
+    """Clang allows `FENV_ACCESS` only in precise code, and `precise` turns contraction on."""
+    unit, invocation = analysis.unit, analysis.unit.compiled.invocation
+    start = first_code(unit, block)
+    first = read_c(unit.source.text).positions.span(start, start)
+    deciding = (
+        analysis.directives.setting_at(each, (first.line, first.column)) for each in Setting
+    )
+    settings = {key: value for each in deciding if each for key, value in each.settings.items()}
+    relaxed = "on" in (settings.get(Setting.REASSOCIATE), settings.get(Setting.RECIPROCAL))
+    if not relaxed and not any(map(invocation.has, (*_IMPRECISE, "-fapprox-func"))):
+        return [ACCESS_PRAGMA]
+    unfused = settings.get(Setting.CONTRACT, invocation.value("-ffp-contract=")) == "off"
+    return [PRECISE_PRAGMA, *(["STDC FP_CONTRACT OFF"] if unfused else []), ACCESS_PRAGMA]

@@ -1,0 +1,241 @@
+"""Turning `FENV_ROUND` into calls that really switch the rounding mode."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.directives.model import Directive, Setting
+from lanewise.fixes.block_exits import UnknownExits, on_every_exit
+from lanewise.fixes.candidate import Candidate, Declined, Fault, Proposal
+from lanewise.fixes.directive_edits import NOT_SPELLED_OUT, is_editable, removed
+from lanewise.fixes.fp_scopes import (
+    access_pragmas,
+    at_block_start,
+    block_around,
+    first_code,
+    inner_indentation,
+    leading_pragmas,
+    pragma_lines,
+)
+from lanewise.fixes.registry import repair
+from lanewise.fixes.writing import fresh_name, indentation, lines_after, lines_before
+from lanewise.fp.environment.changes import ENVIRONMENT_FUNCTIONS, Changes, Kind
+from lanewise.fp.environment.facts import MODE_WORDS
+from lanewise.fp.environment.operations import read_operation
+from lanewise.ir.instruction import Instruction
+from lanewise.report import Edit, Language, Span
+from lanewise.syntax.c_text import read_c
+from lanewise.unit import Unit
+
+_ACTION = "switch the mode with `fesetround`"
+_DECIMAL = re.compile(
+    r"(?<![\w.])((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d{1,4})?)[fl]?(?![\w.])", re.I
+)
+_PREPROCESSOR = re.compile(r"[ \t]*#[ \t]*(if|el|endif|include)(.*)")
+_ONLY_FAILS = ("__assert_fail", "abort", "__clang_call_terminate")
+
+
+@repair("fp-rounding-ignored")
+def propose(fault: Fault) -> Iterator[Proposal]:
+    for directive in fault.analysis.directives.all:
+        if directive.span == fault.finding.span and Setting.ROUNDING in directive.settings:
+            try:
+                yield _switching(fault, directive)
+            except UnknownExits as error:
+                yield Declined(_ACTION, str(error))
+
+
+def _switching(fault: Fault, directive: Directive) -> Proposal:
+    unit, mode = fault.unit, directive.settings[Setting.ROUNDING]
+    own = block_around(unit, [directive.span])
+    blocks = [own] if own else _bodies_under(fault, directive)
+    if reason := _obstacle(fault, directive, blocks):
+        return Declined(_ACTION, reason)
+    include = _include(unit, directive.span)
+    edits = [*include, *removed(unit, directive)]
+    for block in blocks:
+        start, exits = _switch(fault, block, mode)
+        if block == own and leading_pragmas(unit, block)[-1:] == [directive.span]:
+            # The new lines take the pragma's place.
+            edits[-1] = _in_place_of(unit, directive, start)
+        else:
+            edits.append(at_block_start(unit, block, start))
+        edits += exits
+    callees = listed(name for block in blocks for name in _affected_callees(fault, block))
+    return Candidate(
+        "set-rounding",
+        _ACTION,
+        tuple(edits),
+        assumes=f"{callees} may round {MODE_WORDS[mode]} too" if callees else None,
+        changes="; ".join(_changes(fault, directive, blocks, includes=bool(include))),
+        slows=True,
+    )
+
+
+def _bodies_under(fault: Fault, directive: Directive) -> list[Span]:
+    """Return the bodies of the functions that round under a pragma at file scope."""
+    unit, bodies = fault.unit, []
+    for function in unit.outline.functions:
+        start = function.span.line, function.span.column
+        if fault.analysis.directives.setting_at(Setting.ROUNDING, start) is not directive:
+            continue
+        compiled = unit.instructions_in(function.span)
+        if not compiled:
+            raise UnknownExits(f"`{function.name}` is in its scope too, and is not compiled")
+        operations = filter(None, (read_operation(each, unit.module) for each in compiled))
+        body = min((e for e in unit.outline.blocks if function.span.encloses(e)), default=None)
+        if any(each.rounds for each in operations):
+            if body is None or any(_rounds_before(unit, each, body) for each in compiled):
+                raise UnknownExits(f"`{function.name}` computes outside its body")
+            bodies.append(body)
+    return bodies
+
+
+def _rounds_before(unit: Unit, instruction: Instruction, body: Span) -> bool:
+    position = unit.position(instruction)
+    outside = position is not None and not body.contains(*position)
+    return outside and read_operation(instruction, unit.module) is not None
+
+
+def _obstacle(fault: Fault, directive: Directive, blocks: list[Span]) -> str | None:
+    unit = fault.unit
+    if directive.settings[Setting.ROUNDING] == "tonearestaway":
+        return "`fesetround` has no such mode on most processors"
+    if not is_editable(unit, directive):
+        return NOT_SPELLED_OUT
+    if not blocks or _conditions(unit, directive.span.line) != _conditions(unit, blocks[0].line):
+        return "the pragma is under an `#if` of its own"
+    changes = Changes(unit)
+    setters = [
+        unit.position(access.call)
+        for function in unit.functions
+        for access in changes.accesses(function)
+        if access.kind in (Kind.SETS_ROUNDING, Kind.REPLACES)
+    ]
+    others = [each for each in _rounding_pragmas(fault) if each is not directive]
+    for block in blocks:
+        if any(block.encloses(each.span) for each in others):
+            return "another `FENV_ROUND` holds in part of its scope"
+        if any(each and block.contains(*each) for each in setters):
+            return "code in its scope sets the mode too"
+        read = read_c(unit.source.text)
+        rest = read.code[first_code(unit, block) : read.positions.range(block)[1]]
+        is_cxx = unit.source.language is Language.CXX
+        if is_cxx and re.search(r"\bco_(?:await|yield)\b|(?<![\w\])])\[[^\[\]]*\]\s*[({<]", rest):
+            return "a lambda or coroutine in its scope may run after the mode is restored"
+    return None
+
+
+def _rounding_pragmas(fault: Fault) -> list[Directive]:
+    return [each for each in fault.analysis.directives.all if Setting.ROUNDING in each.settings]
+
+
+def _switch(fault: Fault, block: Span, mode: str) -> tuple[list[str], list[Edit]]:
+    """Return the lines that start the block, and the edits for the ways out of it."""
+    unit = fault.unit
+    indent = inner_indentation(unit, block)
+    pragmas = pragma_lines(unit, block, access_pragmas(fault.analysis, block))
+    saved = fresh_name(unit, "saved_mode", "saved_rounding")
+    setting = f"fesetround(FE_{mode.upper()});"
+    if unit.source.language is Language.C:
+        lines = [f"const int {saved} = fegetround();", setting]
+        exits = on_every_exit(unit, block, f"fesetround({saved});", indent)
+    else:
+        # A destructor also runs when an exception leaves the block.
+        guard = fresh_name(unit, "SavedMode", "SavedRounding")
+        step = indent.removeprefix(indentation(unit, block.line)) or "  "
+        members = ["int mode = fegetround();", f"~{guard}() {{ fesetround(mode); }}"]
+        lines = [f"struct {guard} {{", *(step + each for each in members), f"}} {saved};", setting]
+        exits = []
+    return [*pragmas, *(indent + each for each in lines)], exits
+
+
+def _in_place_of(unit: Unit, directive: Directive, lines: list[str]) -> Edit:
+    place = directive.span
+    before = unit.source.line(place.line)[: place.column - 1]
+    if before.strip():
+        return Edit(place, "\n".join(["", *lines]))
+    return Edit(Span(place.line, 1, place.end_line, place.end_column), "\n".join(lines))
+
+
+def _conditions(unit: Unit, line: int) -> list[int]:
+    """Return the lines of the `#if` branches that a line is in."""
+    branches: list[int] = []
+    for number, text in enumerate(unit.source.lines[: line - 1], 1):
+        found = _PREPROCESSOR.match(text)
+        if found and found[1] in ("el", "endif"):
+            branches = branches[:-1]
+        if found and found[1] in ("if", "el"):
+            branches.append(number)
+    return branches
+
+
+def _include(unit: Unit, pragma: Span) -> list[Edit]:
+    """Add the header after those that start the file, or else before its first code."""
+    read = read_c(unit.source.text)
+    first = min(read.positions.line(len(read.code) - len(read.code.lstrip())), pragma.line)
+    needed = _conditions(unit, pragma.line)
+    includes = {}
+    for number, text in enumerate(unit.source.lines[: pragma.line], 1):
+        found = _PREPROCESSOR.match(text)
+        if found and found[1] == "include" and set(_conditions(unit, number)) <= set(needed):
+            includes[number] = found[2]
+    if any(re.search(r"[<\"](?:fenv\.h|cfenv)[>\"]", each) for each in includes.values()):
+        return []
+    if leading := [number for number in includes if number < first]:
+        return [lines_after(unit, leading[-1], ["#include <fenv.h>"])]
+    # Comments and pragmas that are directly above the code belong to it.
+    while first > 1 and re.match(
+        r"\s*(?:#\s*pragma(?!\s+once)|[^#\s])", unit.source.line(first - 1)
+    ):
+        first -= 1
+    start, _ = read.positions.range(Span(first, 1, first, 1))
+    before = unit.source.text[:start]
+    if before.count("/*") > before.count("*/") or before.endswith("\\\n"):
+        first = 1
+    return [lines_before(first, ["#include <fenv.h>", ""])]
+
+
+def _affected_callees(fault: Fault, block: Span) -> Iterator[str]:
+    """`FENV_ROUND` leaves called functions alone, and `fesetround` does not."""
+    unit = fault.unit
+    for call in unit.instructions_in(block):
+        if _sees_mode(unit, call, set()) and not read_operation(call, unit.module):
+            position = unit.position(call)
+            references = (
+                unit.expressions(unit.statement_at(position)).references if position else ()
+            )
+            calls = [e for e in references if e.is_call and position and e.span.contains(*position)]
+            yield code(calls[-1].name) if calls else "a function that is called here"
+
+
+def _sees_mode(unit: Unit, instruction: Instruction, seen: set[str]) -> bool:
+    if operation := read_operation(instruction, unit.module):
+        return operation.rounds
+    name = instruction.callee or ""
+    harmless = name in ENVIRONMENT_FUNCTIONS or name in _ONLY_FAILS or name in seen
+    if not instruction.is_call or harmless or name.startswith("llvm."):
+        return False
+    seen.add(name)
+    callee = unit.module.functions.get(name)
+    if callee is None or not callee.is_defined:
+        return True
+    return any(_sees_mode(unit, each, seen) for each in callee.instructions)
+
+
+def _changes(
+    fault: Fault, directive: Directive, blocks: list[Span], *, includes: bool
+) -> Iterator[str]:
+    words = MODE_WORDS[directive.settings[Setting.ROUNDING]]
+    yield f"results change, as they now round {words} as the source asks"
+    read = read_c(fault.unit.source.text)
+    text = " ".join(read.code[slice(*read.positions.range(each))] for each in blocks)
+    inexact = (e[0] for e in _DECIMAL.finditer(text) if Fraction(e[1]).denominator.bit_count() > 1)
+    if literal := next(inexact, None):
+        yield f"constants such as {code(literal)} round to nearest"
+    elif re.search(r"\b(?:static|constexpr)\b", text):
+        yield "static initializers round to nearest"
+    if includes and len(_rounding_pragmas(fault)) > 1:
+        yield "with `<fenv.h>`, the other `FENV_ROUND` pragmas no longer apply to constants"
