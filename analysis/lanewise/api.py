@@ -1,24 +1,17 @@
 """The public entry points."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from lanewise.comparison.builds import analyze_builds
 from lanewise.errors import (
     Cancelled,
-    CompileError,
     LanewiseError,
-    NoIncluder,
-    ToolchainError,
-    ToolFailure,
 )
-from lanewise.pipeline import Examiner, Job, examine_loop, plan_job
-from lanewise.policy.choice import with_choices
+from lanewise.pipeline import Examiner, Job, examine_loop
 from lanewise.process import Cancellation
-from lanewise.project.settings import find_settings
-from lanewise.report import CodeForm, CostEstimate, Failure, FailureKind, FileReport
-from lanewise.source import language_of, load_source
+from lanewise.report import CodeForm, CostEstimate, FileReport
+from lanewise.request import Request, report_or_failure
 from lanewise.vectorizer import supervisor
 
 __all__ = [
@@ -33,13 +26,6 @@ __all__ = [
 
 _log = logging.getLogger(__name__)
 logging.getLogger("lanewise").addHandler(logging.NullHandler())
-
-_FAILURE_KINDS = {
-    CompileError: FailureKind.COMPILE,
-    NoIncluder: FailureKind.NO_INCLUDER,
-    ToolchainError: FailureKind.TOOLCHAIN,
-    ToolFailure: FailureKind.INTERNAL,
-}
 
 
 def analyze_file(
@@ -65,55 +51,22 @@ def analyze_file(
     A file that cannot be analyzed gives a report with a `failure`. The only exception raised is
     `Cancelled`. Several threads may call this at once.
     """
-    cancellation = cancellation or Cancellation()
-
-    def plan(names: Sequence[str]) -> Job:
-        return plan_job(
-            load_source(path, text),
-            flags,
-            cancellation,
-            root=root,
-            targets=names,
-            build_dir=build_dir,
-        )
-
+    request = Request(path, text, flags, build_dir, root, targets, compiler)
     examiners: list[Examiner] = []  # Of the builds that succeeded.
 
-    def attempt(job: Job) -> FileReport:
+    def analyze(job: Job) -> FileReport:
         examiner = Examiner(job)
-        report = _report_or_failure(path, examiner.report)
-        if fixes and not report.failure:
+        report = examiner.report()
+        if fixes:
             examiners.append(examiner)
         return report
 
-    def all_builds() -> FileReport:
-        report = analyze_builds(plan, attempt, targets, compiler)
-        report = with_choices(report, find_settings(path).rule_choices)
-        if not examiners:
-            return report
-        from lanewise.fixes.finder import with_fixes
+    report = request.report(cancellation or Cancellation(), analyze)
+    if report.failure or not examiners:
+        return report
+    from lanewise.fixes.finder import with_fixes
 
-        return with_fixes(report, examiners[0])
-
-    return _report_or_failure(path, all_builds)
-
-
-def _report_or_failure(path: Path, work: Callable[[], FileReport]) -> FileReport:
-    try:
-        return work()
-    except Cancelled:
-        raise
-    except LanewiseError as error:
-        failure = Failure(_FAILURE_KINDS.get(type(error), FailureKind.INPUT), str(error))
-        needed = error.dependencies
-        return FileReport(str(path), language_of(path), failure=failure, dependencies=needed)
-    except OSError as error:
-        failure = Failure(FailureKind.INTERNAL, f"the system refused an operation: {error}")
-    except Exception as error:
-        _log.exception("analysis of %s failed", path)
-        message = f"Lanewise has a bug that this file shows ({error!r}); please report it"
-        failure = Failure(FailureKind.INTERNAL, message)
-    return FileReport(str(path), language_of(path), failure=failure)
+    return report_or_failure(path, lambda: with_fixes(report, examiners[0]))
 
 
 def estimate_costs(
@@ -135,9 +88,8 @@ def estimate_costs(
     from lanewise.costs.estimate import estimate_loop
 
     try:
-        source_text, cancellation = load_source(path, text), cancellation or Cancellation()
-        job = plan_job(
-            source_text, flags, cancellation, root=root, targets=targets, build_dir=build_dir
+        job = Request(path, text, flags, build_dir, root, targets).job(
+            cancellation or Cancellation()
         )
         analysis, source = examine_loop(job, loop_id)
         return estimate_loop(analysis.facts[source], job.limits)
@@ -165,10 +117,7 @@ def loop_code(
     """Return a loop's final IR or assembly. Raise `LanewiseError` if there is none to show."""
     from lanewise.quality.listing import list_loop
 
-    source_text, cancellation = load_source(path, text), cancellation or Cancellation()
-    job = plan_job(
-        source_text, flags, cancellation, root=root, targets=targets, build_dir=build_dir
-    )
+    job = Request(path, text, flags, build_dir, root, targets).job(cancellation or Cancellation())
     analysis, source = examine_loop(job, loop_id)
     return list_loop(analysis.study, source, analysis.loops[source], form, job.limits)
 

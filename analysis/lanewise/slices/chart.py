@@ -1,5 +1,6 @@
 """A file's functions, and which of them can change what the optimizer makes of another."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,7 +24,10 @@ class Chart:
     symbols: dict[str, Symbol]
 
     def piece_around(self, span: Span) -> Piece | None:
-        return next((each for each in self.pieces if each.span.encloses(span)), None)
+        after = bisect_right(self._starts, (span.line, span.column))
+        return (
+            self.pieces[after - 1] if after and self.pieces[after - 1].span.encloses(span) else None
+        )
 
     def names_in(self, pieces: Iterable[Piece]) -> Names:
         return {name for piece in pieces for name in self._names.get(piece, ())}
@@ -72,6 +76,10 @@ class Chart:
             for other in symbol.references:
                 users[other].add(name)
         return users
+
+    @cached_property
+    def _starts(self) -> list[tuple[int, int]]:
+        return [(each.span.line, each.span.column) for each in self.pieces]
 
     def _references(self, name: str) -> Iterable[str]:
         return self.symbols[name].references if name in self.symbols else ()

@@ -65,6 +65,10 @@ def read_c(text: str) -> CText:
     return CText(positions, spelled, code, tuple(annotations), all_views)
 
 
+def comments_in(text: str) -> list[Range]:
+    return _lex(text)[0]
+
+
 def parsable(code: str) -> str:
     """Overwrite what would mislead the parser, keeping every offset."""
     code = _ASSIGNED_ZERO.sub(r"\g<1>1", code)

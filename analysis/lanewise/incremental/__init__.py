@@ -1,0 +1,1 @@
+"""Analyzing only what an edit can have changed."""

@@ -1,0 +1,243 @@
+"""One build of a file, followed from edit to edit."""
+
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from lanewise.compilers.frontend import is_fixed_form
+from lanewise.errors import Cancelled, LanewiseError
+from lanewise.incremental.changes import Change, Unmovable, compare
+from lanewise.incremental.moving import moved_chart
+from lanewise.incremental.plan import Plan, edited_pieces, plan_for
+from lanewise.incremental.preview import preview_text
+from lanewise.incremental.splicing import inside, joined, moved_report, outside
+from lanewise.incremental.walls import calls_of, inlinable
+from lanewise.pipeline import Examiner, Job, compile_unit
+from lanewise.report import FileReport, Span
+from lanewise.slices.chart import Chart, Names, chart_of
+from lanewise.slices.pieces import Piece
+from lanewise.slices.symbols import Linkage, Symbol
+
+# A provisional answer is worth its delay only if the exact one has so many more lines to compile.
+PREVIEW_MARGIN = 300
+_MOST_ROUNDS = 3
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Step:
+    report: FileReport
+    provisional: tuple[Span, ...] = ()  # The functions whose results may yet change.
+
+
+class _Stamp(NamedTuple):
+    inode: int
+    changed: int
+    size: int
+
+
+@dataclass(frozen=True)
+class _Memory:
+    job: Job
+    report: FileReport
+    chart: Chart
+    stamps: tuple[_Stamp | None, ...]  # Of the other files that went into the report.
+
+
+class Track:
+    def __init__(self) -> None:
+        self._memory: _Memory | None = None
+
+    def chart_for(self, job: Job) -> Chart | None:
+        memory = self._memory
+        return memory.chart if memory and memory.job.source == job.source else None
+
+    def steps(self, job: Job) -> Iterator[Step]:
+        """Yield at most one provisional step, and then the exact one. Run it to its end."""
+        memory = self._memory
+        if memory and _has_same_inputs(memory, job):
+            with _doing_without():
+                if updated := (yield from _update(memory, job)):
+                    self._memory = updated
+                    yield Step(updated.report)
+                    return
+        started = time.time_ns()
+        examiner = Examiner(job)
+        report = examiner.report()
+        stamps = _stamps(report)
+        yield Step(report)
+        self._memory = None
+        # A header that was written meanwhile may have been read before or after.
+        if all(stamp and stamp.changed < started for stamp in stamps):
+            with _doing_without():
+                self._memory = _Memory(job, report, chart_of(examiner), stamps)
+
+
+@contextlib.contextmanager
+def _doing_without() -> Iterator[None]:
+    """Whatever goes wrong with a slice, the whole file still gives the right answer."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except (Unmovable, LanewiseError, OSError):
+        pass
+    except Exception:
+        _log.exception("incremental analysis failed")
+
+
+def _has_same_inputs(memory: _Memory, job: Job) -> bool:
+    def settings(each: Job) -> object:
+        return replace(each.source, text="", newline=""), each.flags, each.reassociation
+
+    if job.source.includer or settings(memory.job) != settings(job):
+        return False
+    return memory.stamps == _stamps(memory.report)
+
+
+def _stamps(report: FileReport) -> tuple[_Stamp | None, ...]:
+    def stamp(path: str) -> _Stamp | None:
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            return _Stamp(status.st_ino, status.st_ctime_ns, status.st_size)
+        return None
+
+    return tuple(map(stamp, report.dependencies))
+
+
+def _update(memory: _Memory, job: Job) -> Generator[Step, None, _Memory | None]:
+    """Return None if only the whole file will do."""
+    fixed_form = is_fixed_form(job.source, job.flags.arguments)
+    change = compare(memory.job.source, job.source, fixed_form)
+    indexes = edited_pieces(memory.chart, change)
+    if indexes is None:
+        return None
+    chart = moved_chart(memory.chart, change, job.source)
+    if not indexes:
+        return _Memory(job, moved_report(memory.report, change), chart, memory.stamps)
+    return (yield from _Update(memory, job, change, chart, indexes).run())
+
+
+class _Update:
+    """A slice is planned from what is known, and planned again from what compiling it shows."""
+
+    def __init__(
+        self, memory: _Memory, job: Job, change: Change, chart: Chart, indexes: list[int]
+    ) -> None:
+        self._memory, self._job, self._change, self._chart = memory, job, change, chart
+        self._edited = [chart.pieces[each] for each in indexes]
+        self._old_spans = dict(
+            zip(chart.pieces, (p.span for p in memory.chart.pieces), strict=True)
+        )
+        self._rest = self._old_results_outside(self._edited)
+        self._known = chart  # With the references of both the old text and the new.
+        self._fallen: Names = set()
+
+    def run(self) -> Generator[Step, None, _Memory | None]:
+        plan = plan_for(self._known, self._edited, [self._rest], self._fallen)
+        previewed = False
+        report = None
+        for _ in range(_MOST_ROUNDS):
+            if not previewed and self._is_far(plan):
+                previewed = True
+                yield from self._preview(plan, report)
+            if plan is None or self._lines(plan.compiled) == self._lines(self._known.symbols):
+                return None
+            report, part = self._compile(plan)
+            if not self._is_same_file(report, part):
+                return None
+            self._known = _with_references_of(self._known, part, set(plan.compiled))
+            needed = plan_for(self._known, self._edited, [self._rest, report], self._fallen)
+            if needed and needed.walls <= plan.walls and self._covers(plan, needed):
+                return self._finished(needed, report, part)
+            plan = needed
+        return None
+
+    def _old_results_outside(self, pieces: list[Piece] | frozenset[Piece]) -> FileReport:
+        kept = outside(self._memory.report, (self._old_spans[each] for each in pieces))
+        return moved_report(kept, self._change)
+
+    def _lines(self, names: frozenset[str] | Names | dict[str, Symbol]) -> int:
+        return sum(p.span.end_line - p.span.line + 1 for p in self._known.pieces_of(set(names)))
+
+    def _is_far(self, plan: Plan | None) -> bool:
+        near = self._known.used_by(self._known.names_in(self._edited))
+        exact = self._lines(plan.compiled if plan else self._known.symbols)
+        return exact - self._lines(near) > PREVIEW_MARGIN
+
+    def _preview(self, plan: Plan | None, report: FileReport | None) -> Iterator[Step]:
+        if report is None:
+            if (text := preview_text(self._known, self._edited)) is None:
+                return
+            report = Examiner(self._with_text(text)).report()
+        shown = joined(self._rest, inside(report, (each.span for each in self._edited)))
+        doubtful = plan.renewed if plan else self._chart.pieces
+        yield Step(shown, tuple(sorted(each.span for each in doubtful)))
+
+    def _with_text(self, text: str) -> Job:
+        return replace(self._job, source=replace(self._job.source, text=text))
+
+    def _compile(self, plan: Plan) -> tuple[FileReport, Chart]:
+        job = self._with_text(self._known.keeping(set(plan.compiled), self._edited))
+        unit = compile_unit(job)
+        examiner = Examiner(job, unit)
+        calls = [call for wall in sorted(plan.walls) for call in calls_of(self._known, wall)]
+        with ThreadPoolExecutor(1) as pool:
+            probing = pool.submit(inlinable, unit, calls, job.limits)
+            report = examiner.report()
+            part = chart_of(examiner)
+            self._fallen |= probing.result()
+        for wall in plan.walls:
+            if (
+                wall not in part.symbols
+                or part.symbols[wall].face != self._chart.symbols[wall].face
+            ):
+                self._fallen.add(wall)
+        return report, part
+
+    def _is_same_file(self, report: FileReport, part: Chart) -> bool:
+        """An edit may have ended its function early, or have declared something."""
+        old = self._memory.report
+        if (report.build, report.dependencies) != (old.build, old.dependencies):
+            return False
+        return all(each in part.pieces for each in self._edited)
+
+    def _covers(self, done: Plan, needed: Plan) -> bool:
+        compiled = self._known.pieces_of(set(done.compiled)) | set(self._edited)
+        # What the chart had not seen compiled was not left out of the slice.
+        left_out = self._chart.pieces_of(set(self._chart.symbols)) - compiled
+        return left_out.isdisjoint(self._known.pieces_of(set(needed.compiled)))
+
+    def _finished(self, plan: Plan, report: FileReport, part: Chart) -> _Memory:
+        renewed = inside(report, (each.span for each in plan.renewed))
+        whole = joined(self._old_results_outside(plan.renewed), renewed)
+        symbols = {n: each for n, each in self._chart.symbols.items() if n not in plan.compiled}
+        symbols |= {n: each for n, each in part.symbols.items() if n in plan.compiled}
+        # A header's function may have other users, which the slice left out.
+        gone = plan.compiled - part.symbols.keys() - self._known.names_in(plan.renewed)
+        symbols |= {n: each for n, each in self._chart.symbols.items() if n in gone}
+        return _Memory(self._job, whole, replace(self._chart, symbols=symbols), self._memory.stamps)
+
+
+def _with_references_of(chart: Chart, part: Chart, compiled: Names) -> Chart:
+    """Add what a slice showed, and take nothing away: a call that is gone has effects too."""
+    symbols = dict(chart.symbols)
+    for name, new in part.symbols.items():
+        old = symbols.get(name)
+        if old is None:
+            symbols[name] = new
+        elif name in compiled:
+            is_local = Linkage.LOCAL in (old.linkage, new.linkage)
+            symbols[name] = replace(
+                old,
+                linkage=Linkage.LOCAL if is_local else old.linkage,
+                references=old.references | new.references,
+                guests=old.guests | new.guests,
+            )
+    return replace(chart, symbols=symbols)

@@ -1,0 +1,65 @@
+"""One file over many edits. Only the first analysis costs the whole file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from lanewise.fixes.finder import Found, find
+from lanewise.incremental.track import Step, Track
+from lanewise.pipeline import Examiner, Job
+from lanewise.process import Cancellation
+from lanewise.report import FileReport, Finding, Loop, Span
+from lanewise.request import Request
+
+
+class Session:
+    """For one thread at a time. It keeps only plain data between calls."""
+
+    def __init__(self) -> None:
+        self._tracks: dict[tuple[str, ...], Track] = {}  # By target.
+
+    def forget(self) -> None:
+        """Start afresh, because something on disk may have changed that no report lists."""
+        self._tracks.clear()
+
+    def steps(self, request: Request, cancellation: Cancellation) -> Iterator[Step]:
+        """Yield perhaps a provisional step, and then the report that `analyze_file` gives.
+
+        Run it to its end, where it prepares for the next edit. It raises only `Cancelled`.
+        """
+        running: dict[tuple[str, ...], Iterator[Step]] = {}
+        provisional: list[Span] = []
+
+        def first_step(job: Job) -> FileReport:
+            key = job.targets[:1]
+            steps = self._tracks.setdefault(key, Track()).steps(job)
+            running[key] = steps
+            step = next(steps)
+            running[key] = steps if step.provisional else chain([step], steps)
+            provisional.extend(step.provisional)
+            return step.report
+
+        def exact_step(job: Job) -> FileReport:
+            key = job.targets[:1]
+            step = next(running[key], None) if key in running else None
+            return step.report if step else Examiner(job).report()
+
+        # The user's own compiler takes a whole compilation, so only the exact report waits for it.
+        report = replace(request, compiler=None).report(cancellation, first_step)
+        if provisional and not report.failure:
+            yield Step(report, tuple(dict.fromkeys(provisional)))
+        if provisional or request.compiler:
+            report = request.report(cancellation, exact_step)
+        yield Step(report)
+        self._tracks = {key: self._tracks[key] for key in running} or self._tracks
+        for steps in running.values():
+            for _ in steps:
+                pass
+
+    def fixes(
+        self, request: Request, report: FileReport, item: Loop | Finding, cancellation: Cancellation
+    ) -> Found:
+        """Search for one item of an exact report. Raise `LanewiseError` if that fails."""
+        job = request.job(cancellation, report.analyzed_targets)
+        track = self._tracks.get(job.targets[:1])
+        return find(report, Examiner(job), item, track.chart_for(job) if track else None)
