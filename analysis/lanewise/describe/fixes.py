@@ -1,5 +1,6 @@
 """Fixes in words: what each one does, what it risks, and what came of compiling it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from lanewise.describe.markdown import bullets, capitalized, code, escaped
@@ -45,6 +46,16 @@ def risks(fix: Fix) -> tuple[Safety, ...]:
 
 def safety_label(fix: Fix) -> str:
     return ", ".join(risks(fix)) or Safety.SAFE.value
+
+
+def counted_fixes(fixes: Sequence[Fix]) -> str:
+    return f"{len(fixes)} {'fix' if len(fixes) == 1 else 'fixes'}"
+
+
+def by_safety(fixes: Sequence[Fix]) -> str:
+    """Return "2 safe, 1 assumes"."""
+    counts = Counter(fix.safety for fix in fixes)
+    return ", ".join(f"{counts[each]} {each}" for each in Safety if counts[each])
 
 
 def flags_phrase(fix: Fix) -> str:

@@ -1,14 +1,20 @@
 """What `lanewise fix` tells: the fixes that it applied, and what would give more."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from lanewise.describe.fixes import flags_phrase, result_phrase, risks, safety_label
+from lanewise.describe.fixes import (
+    by_safety,
+    counted_fixes,
+    flags_phrase,
+    result_phrase,
+    risks,
+    safety_label,
+)
 from lanewise.describe.phrases import counted
 from lanewise.describe.targets import target_failures
 from lanewise.fixes.applying import Entry, Fixed, Hindrance
-from lanewise.report import FileReport, Fix, Safety, Severity
+from lanewise.report import FileReport, Safety, Severity
 from lanewise_cli.terminal import Painter
 
 _PERMISSIONS = ({Safety.CHANGES_FP}, {Safety.ASSUMES}, {Safety.CHANGES_FP, Safety.ASSUMES})
@@ -61,9 +67,8 @@ def _total(changes: Mapping[Path, Fixed], written: bool) -> str:
     if not applied:
         return "No fix was applied." if written else "No fix would be applied."
     files = counted(sum(bool(fixed.applied) for fixed in changes.values()), "file")
-    classes = Counter(fix.safety for fix in applied)
-    counts = ", ".join(f"{classes[each]} {each}" for each in Safety if classes[each])
-    return f"{'Applied' if written else 'Would apply'} {_fixes(applied)} to {files}: {counts}."
+    verb = "Applied" if written else "Would apply"
+    return f"{verb} {counted_fixes(applied)} to {files}: {by_safety(applied)}."
 
 
 def _more(changes: Mapping[Path, Fixed], allowed: set[Safety]) -> Iterator[str]:
@@ -89,7 +94,3 @@ def _trouble(reports: Sequence[FileReport], written: bool) -> Iterator[str]:
     failed = (r for r in reports if (r.failure and not r.skipped) or target_failures(r))
     if count := len(list(failed)):
         yield f"{counted(count, 'file')} could not be fixed."
-
-
-def _fixes(fixes: Sequence[Fix]) -> str:
-    return f"{len(fixes)} {'fix' if len(fixes) == 1 else 'fixes'}"

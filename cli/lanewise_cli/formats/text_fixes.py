@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from lanewise.describe.fixes import attempt_lines, flags_phrase, result_phrase, safety_label
+from lanewise.describe.fixes import (
+    attempt_lines,
+    by_safety,
+    counted_fixes,
+    flags_phrase,
+    result_phrase,
+    safety_label,
+)
 from lanewise.describe.phrases import counted
 from lanewise.report import FileReport, Finding, Fix, Loop, Safety, Severity
 from lanewise.source import Source
@@ -78,10 +85,9 @@ def fixes_summary(reports: Sequence[FileReport]) -> Iterator[str]:
     if not fixes:
         yield "No fix was found."
         return
-    safe = sum(fix.safety is Safety.SAFE and not fix.flags for fix in fixes)
-    total = f"{len(fixes)} {'fix' if len(fixes) == 1 else 'fixes'}"
-    advice = "`lanewise fix` applies safe edits" if safe else "See `lanewise fix --allow`"
-    yield f"{total} found, {safe} of them safe with no new flag. {advice}."
+    safe = any(fix.safety is Safety.SAFE and not fix.flags for fix in fixes)
+    advice = " `lanewise fix` applies the safe edits." if safe else ""
+    yield f"Found {counted_fixes(fixes)}: {by_safety(fixes)}.{advice}"
 
 
 def _may_have_fixes(finding: Finding) -> bool:
