@@ -1,0 +1,319 @@
+"""Accumulating in a local variable, which is stored once after the loop.
+
+The new code loads and stores the place even if the loop does not, and other accesses no longer see
+the running value. It is safe only if neither can matter.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lanewise.causes.case import MATH
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.fixes import writing
+from lanewise.fixes.accumulators import c_type, fortran_declaration
+from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.registry import fix_kind
+from lanewise.fixes.updates import assigns, squeezed
+from lanewise.ir.instruction import Instruction
+from lanewise.loops.carried import Carried, is_invariant
+from lanewise.loops.facts import CopyFacts
+from lanewise.loops.locate import SourceLoop
+from lanewise.memory.aliasing import may_alias
+from lanewise.memory.dependences import dependences
+from lanewise.report import Edit, ReductionKind, Span
+from lanewise.syntax import Reference
+from lanewise.syntax.c_text import read_c
+from lanewise.unit import Unit
+
+KIND = "local-accumulator"
+
+_NAMES = {
+    ReductionKind.SUM: ("total", "acc"),
+    ReductionKind.PRODUCT: ("prod", "acc"),
+    ReductionKind.MIN: ("least", "best"),
+    ReductionKind.MAX: ("largest", "best"),
+    ReductionKind.BITWISE: ("bits", "acc"),
+}
+_LOOPS = ("for", "range for", "while", "do while", "do")
+_LIBRARY = ("llvm.", "_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A reduction that the loop stores to one address again and again."""
+
+    facts: CopyFacts
+    carried: Carried
+    stores: tuple[Instruction, ...]
+    text: str
+    uses: tuple[Reference, ...]
+
+
+@fix_kind
+def local_accumulator(subject: Subject) -> Iterator[Proposal]:
+    unit, loop = subject.unit, subject.source
+    if loop.kind not in _LOOPS or not writing.is_plainly_written(unit, loop):
+        return
+    everywhere = [each for facts in subject.scalar_copies for each in _places(facts)]
+    places = list({squeezed(unit, each.text): each for each in everywhere}.values())
+    if not places:
+        return
+    names = listed(code(each.text) for each in places)
+    action = f"accumulate {names} in {'local variables' if places[1:] else 'a local variable'}"
+    if reason := next(filter(None, (_obstacle(subject, each) for each in everywhere)), None):
+        yield Declined(action, reason)
+    elif edits := _edits(unit, loop, places):
+        assumed = dict.fromkeys(each for at in places for each in _assumptions(subject, at))
+        proof = f"nothing else in the loop can touch {names}, which is assigned just before it"
+        assumes = " and that ".join(assumed) or None
+        yield Candidate(KIND, action, edits, assumes=assumes, proof=None if assumes else proof)
+    else:
+        yield Declined(action, "there is no place to declare it, or to store it afterwards")
+
+
+def _places(facts: CopyFacts) -> Iterator[_Place]:
+    loop, unit = facts.loop, facts.study.unit
+    stores = [each for each in facts.code if each.opcode == "store"]
+    fixed = [each for each in stores if loop and is_invariant(loop, each.values[1])]
+    for carried in facts.reductions if fixed else ():
+        named = facts.name_of(carried)
+        if not named or carried.kind not in _NAMES:
+            continue
+        key = squeezed(unit, named.text)
+        written = ((each, facts.namer.access(each)) for each in fixed)
+        own = tuple(each for each, name in written if name and squeezed(unit, name.text) == key)
+        references = unit.expressions(facts.site.loop.span).references
+        uses = tuple(each for each in references if squeezed(unit, each.text) == key)
+        if own and uses:
+            yield _Place(facts, carried, own, named.text, uses)
+
+
+def _obstacle(subject: Subject, place: _Place) -> str | None:
+    unit, loop, name = subject.unit, subject.source, code(place.text)
+    front = place.facts.site.instructions
+    if any(each.flags & {"volatile", "atomic"} or each.opcode == "atomicrmw" for each in front):
+        return "the loop has volatile or atomic accesses, whose order must stay"
+    if any(len(leaf.exit_branches) > 1 for leaf in place.facts.site.leaves):
+        return "the loop can be left early, which could skip the store"
+    if _is_parallel(unit, loop):
+        return f"a parallel construct decides how {name} is shared"
+    if any(each.is_call and not _is_known(each) for each in front):
+        return f"a function that the loop calls may use {name}"
+    if _address_changes(unit, loop, place):
+        return f"{name} may not be the same place before, in and after the loop"
+    if not _uses_are_visible(subject, place):
+        return f"the loop uses {name} in a way that cannot be replaced"
+    if _is_also_accessed(place):
+        return f"the loop also reaches {name} under another spelling"
+    return None
+
+
+def _is_known(call: Instruction) -> bool:
+    if call.callee_starts_with("llvm.mem"):
+        return False
+    return call.callee_starts_with(_LIBRARY) or bool(MATH.fullmatch(call.callee or ""))
+
+
+def _is_parallel(unit: Unit, loop: SourceLoop) -> bool:
+    """A new Fortran variable belongs to the procedure, so threads anywhere in it would share it."""
+    function = unit.outline.function_at(*loop.start)
+    scope = function.span if function and unit.is_fortran else writing.with_directives(loop)
+    pattern = r"(?i)[!c*]\$(omp|acc)|do\s*concurrent|pragma\W+(omp|acc)\b"
+    return bool(re.search(pattern, unit.source.excerpt(scope)))
+
+
+def _address_changes(unit: Unit, loop: SourceLoop, place: _Place) -> bool:
+    references = unit.expressions(loop.span).references
+    use = place.uses[0]
+    words = set(re.findall(r"\w+", use.text.lower() if unit.is_fortran else use.text))
+    changed = {squeezed(unit, each.text) for each in references if each.written or not each.read}
+    inner = [each for each in references if use.span.encloses(each.span) and each is not use]
+    parts = (words | {squeezed(unit, each.text) for each in inner}) - {squeezed(unit, use.text)}
+    declared = set(re.findall(r"\w+", unit.source.excerpt(loop.header).partition(":")[0]))
+    if loop.kind == "range for" and declared & words:
+        return True
+    return assigns(unit, use.text) or bool(parts & changed)
+
+
+def _uses_are_visible(subject: Subject, place: _Place) -> bool:
+    """No macro may hide an update, and no declaration may give the name another meaning."""
+    unit, loop, facts = subject.unit, subject.source, place.facts
+    if any(loop.header.encloses(use.span) or not (use.read or use.written) for use in place.uses):
+        return False
+    assignments = unit.expressions(loop.span).assignments
+    own = [each for each in assignments if each.target in place.uses]
+    for assignment in own:
+        statement = unit.statement_at((assignment.span.line, assignment.span.column))
+        lead = Span(statement.line, statement.column, assignment.span.line, assignment.span.column)
+        is_declared = not unit.is_fortran and re.search(r"[\w&]\s*$", unit.source.excerpt(lead))
+        if is_declared or unit.source.excerpt(assignment.span).startswith("&"):
+            return False
+        reads = any(use.read and assignment.span.encloses(use.span) for use in place.uses)
+        if not reads and place.carried.kind not in (ReductionKind.MIN, ReductionKind.MAX):
+            return False
+    function = facts.site.function
+    for store in (each for each in facts.site.instructions if each.opcode == "store"):
+        position = unit.position(store)
+        written = position and any(_covers(unit, each.span, position) for each in assignments)
+        is_counter = position and loop.header.contains(*position)
+        if not (written or is_counter or function.is_stack_slot(store.values[1])):
+            return False
+    return bool(own)
+
+
+def _covers(unit: Unit, assignment: Span, position: tuple[int, int]) -> bool:
+    """Flang places a guarded assignment at the start of its `if`."""
+    if unit.is_fortran:
+        return unit.statement_at(position).encloses(assignment)
+    return assignment.contains(*position)
+
+
+def _is_also_accessed(place: _Place) -> bool:
+    loop = place.facts.loop
+    proved = [each for each in dependences(loop) if each.doubt is None] if loop else []
+    for ends in ((each.source, each.sink) for each in proved):
+        others = [each for each in ends if each.pointer != place.stores[0].pointer]
+        if len(others) == 1:
+            return True
+    return False
+
+
+def _assumptions(subject: Subject, place: _Place) -> Iterator[str]:
+    name = code(place.text)
+    rivals = [
+        each for facts in subject.analysis.facts[subject.source] for each in _rivals(facts, place)
+    ]
+    if rivals:
+        named = listed(dict.fromkeys(filter(None, rivals)), 3) if all(rivals) else None
+        yield f"{name} never overlaps {named}" if named else f"nothing else in the loop uses {name}"
+    if not _is_assigned_before(subject, place):
+        yield f"{name} may be read and written even when the loop does not update it"
+
+
+def _rivals(facts: CopyFacts, place: _Place) -> Iterator[str | None]:
+    """Yield the other accesses that may touch the place, as written and before any inlining."""
+    study, key = facts.study, squeezed(facts.study.unit, place.text)
+    namer = study.early_namer
+    own = [each for each in study.early.instances.get(facts.site.function, ()) if not each.context]
+    loops = [loop for each in own for loop in study.early.loops(facts.site.leaves[0], each)]
+    if not loops:
+        yield None
+    for loop in loops:
+        named = {each: namer.access(each) for each in loop.instructions if each.pointer}
+        mine = [at for at, name in named.items() if name and squeezed(study.unit, name.text) == key]
+        calls = (each for each in loop.instructions if each.is_call)
+        if not mine or any("ptr" in (each.type for each in call.operands) for call in calls):
+            yield None
+            continue
+        for access, name in named.items():
+            if access not in mine and any(may_alias(loop.function, access, at) for at in mine):
+                yield code(name.text) if name else None
+
+
+def _is_assigned_before(subject: Subject, place: _Place) -> bool:
+    """Does the statement before the loop always store to it? Then it is valid, and not shared."""
+    unit, loop = subject.unit, subject.source
+    earlier = [
+        each
+        for each in unit.outline.statements
+        if each < loop.span and not each.contains(*loop.start)
+    ]
+    if not earlier:
+        return False
+    last, first = earlier[-1], writing.with_directives(loop)
+    gap = unit.source.excerpt(Span(last.end_line, last.end_column, first.line, first.column))
+    assignments = unit.expressions(last).assignments
+    if gap.strip(" \t\n;") or len(assignments) != 1:
+        return False
+    target = assignments[0].target
+    leads = (target.span.line, target.span.column) == (last.line, last.column)
+    is_plain = unit.is_fortran or writing.is_in_block(unit, last)
+    is_plain = is_plain and (not unit.is_fortran or writing.starts_line(unit, last))
+    return leads and is_plain and squeezed(unit, target.text) == squeezed(unit, place.text)
+
+
+def _edits(unit: Unit, loop: SourceLoop, places: list[_Place]) -> tuple[Edit, ...] | None:
+    edits, loads, stores, taken = [], [], [], list[str]()
+    for place in places:
+        wishes = _NAMES[place.carried.kind or ReductionKind.SUM]
+        name = writing.keyword_case(unit, loop, writing.fresh_name(unit, *wishes, taken=taken))
+        taken.append(name)
+        edits += [Edit(use.span, name) for use in place.uses]
+        use = place.uses[0]
+        if unit.is_fortran:
+            declaration = fortran_declaration(unit, loop, name, use.name, place.carried.is_float)
+            if not declaration:
+                return None
+            edits.append(declaration)
+            loads.append(f"{name} = {use.text}")
+            stores.append(f"{use.text} = {name}")
+        elif type_ := c_type(unit, place.facts.site.function, use.name, place.stores[0]):
+            loads.append(f"{type_} {name} = {use.text};")
+            stores.append(f"{use.text} = {name};")
+        else:
+            return None
+    if unit.fixed_form and not _fit_their_lines(unit, edits):
+        return None
+    around = (_around_fortran if unit.is_fortran else _around_c)(unit, loop, loads, stores)
+    return (*edits, *around) if around else None
+
+
+def _fit_their_lines(unit: Unit, edits: list[Edit]) -> bool:
+    """Fixed form silently drops what lies past its last column."""
+    growth: Counter[int] = Counter()
+    for edit in (each for each in edits if "\n" not in each.text):
+        if edit.span.end_line != edit.span.line:
+            return False
+        growth[edit.span.line] += max(len(edit.text) - edit.span.end_column + edit.span.column, 0)
+    lengths = (len(unit.source.line(at).rstrip().expandtabs(6)) + growth[at] for at in growth)
+    return not unit.line_length or max(lengths) <= unit.line_length
+
+
+def _around_fortran(
+    unit: Unit, loop: SourceLoop, loads: list[str], stores: list[str]
+) -> list[Edit]:
+    first, end = writing.with_directives(loop), loop.span
+    lead = unit.source.line(loop.span.line)[: loop.span.column - 1]
+    shares_end = loop.parent is not None and loop.parent.span.end_line == end.end_line
+    follows = unit.source.line(end.end_line)[end.end_column - 1 :].lstrip().startswith(";")
+    if shares_end or follows or not re.fullmatch(r"\s*([a-zA-Z]\w*\s*:\s*)?", lead):
+        return []
+    indent = writing.indentation(unit, loop.span.line)
+
+    def laid_out(statements: list[str]) -> list[str]:
+        return [line for each in statements for line in writing.statement_lines(unit, indent, each)]
+
+    before = writing.lines_before(first.line, laid_out(loads))
+    return [before, writing.lines_after(unit, end.end_line, laid_out(stores))]
+
+
+def _around_c(unit: Unit, loop: SourceLoop, loads: list[str], stores: list[str]) -> list[Edit]:
+    read, first = read_c(unit.source.text), writing.with_directives(loop)
+    start, end = read.positions.range(first)
+    before = read.code[:start].rstrip()
+    needs_braces = not writing.is_in_block(unit, first)
+    if before.endswith((":", "]")):
+        return []  # A label or an attribute belongs to the loop.
+    ends_line = not read.code[end:].partition("\n")[0].strip()
+    if not (writing.starts_line(unit, first) and ends_line):
+        if loop.annotations:
+            return []
+        opening, closing = ("{ ", " }") if needs_braces else ("", "")
+        return [
+            writing.insert_before(first, f"{opening}{' '.join(loads)} "),
+            writing.insert_after(first, f" {' '.join(stores)}{closing}"),
+        ]
+    indent = writing.indentation(unit, loop.span.line)
+    edits = [writing.lines_before(first.line, (indent + each for each in loads))]
+    after = [indent + each for each in stores]
+    if needs_braces:
+        opener = read.positions.span(len(before), len(before))
+        edits.insert(0, writing.insert_after(opener, " {"))
+        after.append(indent.removesuffix(writing.indent_step(unit, loop)) + "}")
+    rest = unit.source.line(first.end_line)[first.end_column - 1 :]
+    if rest.count("/*") > rest.count("*/") or rest.endswith("\\"):
+        return []
+    return [*edits, writing.lines_after(unit, first.end_line, after)]

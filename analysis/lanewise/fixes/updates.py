@@ -1,0 +1,189 @@
+"""Statements that update a variable, with the `if` that guards nothing else."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from lanewise.fixes.writing import starts_line, statement_lines
+from lanewise.loops.locate import SourceLoop
+from lanewise.report import Edit, Span
+from lanewise.syntax.c_outline import GRAMMARS
+from lanewise.syntax.c_text import parsable, read_c
+from lanewise.syntax.fortran_forms import Form
+from lanewise.syntax.fortran_text import read_fortran
+from lanewise.syntax.parsers import parse
+from lanewise.syntax.positions import collapse
+from lanewise.unit import Unit
+
+_PROLOGUE = "void f(){"
+_C_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+_FORTRAN_COMMENT = re.compile(r"!.*|(?<=\n)[cC*].*")
+_SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
+
+
+@dataclass(frozen=True)
+class Guard:
+    condition: str
+    span: Span  # Of the whole `if`, with what it guards.
+
+
+@dataclass(frozen=True)
+class Update:
+    """A statement that is one assignment. Each text is on one line, without comments."""
+
+    span: Span  # With any semicolon.
+    target: str
+    operator: str
+    value: str
+    guard: Guard | None = None  # Only an `if` that has no `else`.
+
+    @property
+    def whole(self) -> Span:
+        return self.guard.span if self.guard else self.span
+
+
+def updates_in(unit: Unit, loop: SourceLoop) -> list[Update]:
+    return list(_fortran_updates(unit, loop) if unit.is_fortran else _c_updates(unit, loop))
+
+
+def squeezed(unit: Unit, text: str) -> str:
+    """Return a form in which two spellings of one expression are equal."""
+    text = "".join(bare(text).split())
+    return text.lower() if unit.is_fortran else text
+
+
+def bare(text: str) -> str:
+    """Remove any parentheses around the whole."""
+    text = text.strip()
+    while re.fullmatch(r"\(_*\)", outside_brackets(text)):
+        text = text[1:-1].strip()
+    return text
+
+
+def outside_brackets(text: str) -> str:
+    """Overwrite what brackets hold with underscores, keeping every offset."""
+    kept, depth = [], 0
+    for char in text:
+        depth -= char in ")]}"
+        kept.append("_" if depth > 0 else char)
+        depth += char in "([{"
+    return "".join(kept)
+
+
+def split_at(text: str, separator: str) -> list[str]:
+    """Split at a pattern outside brackets. The separators are every second item."""
+    parts, done = [], 0
+    for found in re.finditer(separator, outside_brackets(text), re.I):
+        parts += [text[done : found.start()].strip(), found[0]]
+        done = found.end()
+    return [*parts, text[done:].strip()]
+
+
+def mentions(unit: Unit, text: str, variable: str) -> bool:
+    pattern = rf"(?<![\w%]){re.escape(squeezed(unit, variable))}(?!\w)"
+    return bool(re.search(pattern, squeezed(unit, text)))
+
+
+def assigns(unit: Unit, text: str) -> bool:
+    """Does an expression visibly change a variable?"""
+    return not unit.is_fortran and bool(_SIDE_EFFECT.search(text))
+
+
+def rewritten(unit: Unit, span: Span, code: str) -> Edit | None:
+    """Replace a statement by another, and keep the comments from within it."""
+    old = unit.source.excerpt(span)
+    if re.search(r"""["'#]|!\w*\$|\n[cC*]\w*\$|_Pragma|lanewise:""", old):
+        return None  # A directive cannot move, and a string may look like a comment.
+    if unit.fixed_form and unit.line_length:
+        is_deep = span.column > unit.line_length // 2
+        if is_deep or len(unit.source.line(span.end_line).rstrip()) > unit.line_length:
+            return None  # Code could move past the last column, or what lies there into the code.
+    comments = (_FORTRAN_COMMENT if unit.is_fortran else _C_COMMENT).findall(old)
+    if not unit.fixed_form:
+        comments = [each for each in comments if each[0] in "!/"]
+    if comments and not starts_line(unit, span):
+        return None
+    lead = unit.source.line(span.line)[: span.column - 1]
+    indent = re.sub(r"[^\t]", " ", lead)
+    first, *rest = statement_lines(unit, indent, code)
+    if not comments:
+        return Edit(span, "\n".join([first.lstrip(), *rest]))
+    kept = [each if each[0] in "cC*" else indent + each for each in comments]
+    place = Span(span.line, 1, span.end_line, span.end_column)
+    return Edit(place, "\n".join([*kept, first, *rest]))
+
+
+def _c_updates(unit: Unit, loop: SourceLoop) -> Iterator[Update]:
+    read = read_c(unit.source.text)
+    start, end = read.positions.range(loop.span)
+    # Parsed alone, the loop is safe from errors elsewhere. The padding keeps its offsets.
+    text = _PROLOGUE.ljust(start) + parsable(read.code[start:end]) + "}"
+
+    def spelled(node: Node | None) -> str:
+        return collapse(read.spelled[node.start_byte : node.end_byte]) if node else ""
+
+    def span(node: Node) -> Span:
+        return read.positions.span(node.start_byte, node.end_byte)
+
+    pending = [parse(GRAMMARS[unit.source.language], text)]
+    while pending:
+        node = pending.pop()
+        pending += reversed(node.named_children)
+        if node.type != "expression_statement" or node.has_error or not node.named_children:
+            continue
+        assignment = node.named_children[0]
+        if assignment.type != "assignment_expression":
+            continue
+        guard = None
+        if branch := _only_guard(node):
+            guard = Guard(bare(spelled(branch.child_by_field_name("condition"))), span(branch))
+        parts = map(assignment.child_by_field_name, ("left", "operator", "right"))
+        target, operator, value = map(spelled, parts)
+        yield Update(span(node), target, operator, value, guard)
+
+
+def _only_guard(statement: Node) -> Node | None:
+    around = statement.parent
+    if around and around.type == "compound_statement" and around.named_child_count == 1:
+        around = around.parent
+    if not around or around.type != "if_statement" or around.child_by_field_name("alternative"):
+        return None
+    is_constant = any(each.type == "constexpr" for each in around.children)
+    return None if around.has_error or is_constant else around
+
+
+def _fortran_updates(unit: Unit, loop: SourceLoop) -> Iterator[Update]:
+    read = read_fortran(unit.source.text, unit.fixed_form, unit.line_length)
+    start, end = read.positions.range(loop.span)
+    views = ([each for each in view if start < each.end <= end] for view in read.statements)
+    forms = [Form(each) for each in max(views, key=len)]
+    for at, form in enumerate(forms):
+        statement, target = form.statement, form.target
+        if not target or [kind for kind, _ in form.guards] not in ([], ["if"]):
+            continue
+        guard = None
+        before, after = forms[at - 1], forms[at + 1 : at + 2]
+        if form.guards:
+            guard = Guard(_condition(form), read.positions.span(*statement.range()))
+        elif at and after and _is_plain_if_block(before, form, after[0]):
+            whole = read.positions.span(before.statement.range()[0], after[0].statement.end)
+            guard = Guard(_condition(before), whole)
+        yield Update(
+            read.positions.span(*statement.range(target.start)),
+            statement.spelled(target.start, target.end),
+            "=",
+            statement.spelled(target.end + 1),
+            guard,
+        )
+
+
+def _is_plain_if_block(head: Form, body: Form, tail: Form) -> bool:
+    opens = len(head.guards) == 1 and not head.start and head.code[head.action :] == "then"
+    return opens and tail.code == "endif" and not (body.statement.label or tail.statement.label)
+
+
+def _condition(form: Form) -> str:
+    opener = form.guards[0][1]
+    return form.statement.spelled(opener + 1, form.closers[opener])
