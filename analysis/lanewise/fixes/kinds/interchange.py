@@ -1,0 +1,119 @@
+"""Swapping the two inner loops of a nest, so that the inner one walks along memory."""
+
+from collections.abc import Iterator
+
+from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
+from lanewise.fixes.legality.claims import qualified
+from lanewise.fixes.legality.nests import (
+    conflicts,
+    guard_conflicts,
+    overlaps_in,
+    require_early_bounds,
+    scattered,
+)
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import Region, regions_of
+from lanewise.fixes.legality.shape import Piece, Shape, shape_of
+from lanewise.fixes.legality.statements import Graph, Overlap, overlaps_assumed
+from lanewise.fixes.legality.swapping import swapped_controls
+from lanewise.fixes.registry import fix_kind
+from lanewise.fixes.regrouping import Change, edits_for, regrouped, text_of
+from lanewise.report import CauseKind
+from lanewise.syntax.positions import Positions, Range
+
+_CAUSES = (
+    CauseKind.STRIDE,
+    CauseKind.DEPENDENCE,
+    CauseKind.RECURRENCE,
+    CauseKind.FP_ORDER,
+    CauseKind.FP_MINMAX,
+    CauseKind.MAY_ALIAS,
+    CauseKind.COST,
+)
+_PROOF = "no two accesses that can touch the same place change their order"
+
+
+@fix_kind
+def interchange(subject: Subject) -> Iterator[Proposal]:
+    parent = subject.source.parent
+    if not parent or subject.source.kind not in ("for", "do") or not subject.causes(*_CAUSES):
+        return
+    expected = bool(subject.causes(CauseKind.STRIDE))
+    try:
+        outer, inner = shape_of(subject.unit, parent), shape_of(subject.unit, subject.source)
+        regions = regions_of(subject.analysis, parent)
+        expected = any(_helps(region, inner) for region in regions)
+        if expected:
+            yield _swapped(subject, outer, inner, regions)
+    except NoProofError as error:
+        if expected:
+            yield Declined("swap the loop with the one around it", str(error))
+
+
+def _helps(region: Region, inner: Shape) -> bool:
+    count = region.count_for(inner.source)
+    return scattered(region, count, region.counts[0]) < scattered(region, count, count)
+
+
+def _swapped(subject: Subject, outer: Shape, inner: Shape, regions: list[Region]) -> Candidate:
+    unit = subject.unit
+    at = next(n for n, each in enumerate(outer.pieces) if inner.span[1] <= each.code[1])
+    guard = _guard(outer.pieces[at], inner, unit.is_fortran)
+    overlaps = {each for region in regions for each in _check(region, inner, guard)}
+    controls = {swapped_controls(region, outer, inner, guard) for region in regions}
+    if len(controls) > 1:
+        raise NoProofError("its instantiations would need different bounds")
+    new_outer, new_inner = controls.pop()
+
+    changes: list[Change] = [(inner.control, new_inner)]
+    if guard:
+        changes = [(guard, HERE + new_inner), (inner.control, text_of(unit, guard))]
+    elif not unit.is_fortran:
+        changes = [(inner.control, HERE + new_inner)]
+    elif len(outer.pieces) > 1:
+        changes.append(((inner.span[0], inner.span[0]), HERE))
+
+    counts = regions[0].counts[0], regions[0].count_for(inner.source)
+    names = [regions[0].name_of_variable(each.slot) for each in counts]
+    action = f"swap the loops over `{names[0]}` and `{names[1]}`"
+    if len(outer.pieces) == 1:
+        edits = edits_for(unit, [(outer.control, new_outer), *changes])
+    else:
+        count = len(outer.pieces)
+        groups = [each for each in (range(at), range(at, at + 1), range(at + 1, count)) if each]
+        overlaps |= overlaps_assumed(Graph(outer, regions, join=False).broken_by(groups))
+        bodies = [
+            "".join(text_of(unit, outer.pieces[each].extent, changes) for each in group)
+            for group in groups
+        ]
+        edits = regrouped(unit, outer, bodies, controls={min(at, 1): new_outer})
+        action = f"split the outer loop and {action}"
+    return qualified(subject, Candidate("interchange", action, edits, proof=_PROOF), overlaps)
+
+
+def _guard(piece: Piece, inner: Shape, is_fortran: bool) -> Range | None:
+    """Return the head of an `if` between the loops, which can move inside both."""
+    if piece.guard and piece.guard[1] == inner.span:
+        return piece.guard[0]
+    is_alone = piece.code[1] == inner.span[1] if is_fortran else piece.code == inner.span
+    if not is_alone:
+        raise NoProofError("the inner loop is inside another statement")
+    return None
+
+
+def _check(region: Region, inner: Shape, guard: Range | None) -> set[Overlap]:
+    outer, count = region.counts[0], region.count_for(inner.source)
+    if count.loop.parent is not outer.loop:
+        raise NoProofError("the inner loop is inside another statement")
+    if region.slots.is_read_after(outer.slot, outer.loop):
+        name = region.name_of_variable(outer.slot)
+        raise NoProofError(f"the value of `{name}` is used after its loop")
+    require_early_bounds(region, inner.source, guarded=guard is not None)
+    overlaps = overlaps_in(region, conflicts(region, [outer, count], [count, outer]))
+    if guard:
+        tested = region.located_in(Positions(region.unit.source.text).span(*guard))
+        if any(each.opcode == "store" for each in tested):
+            raise NoProofError("the condition around the inner loop assigns a variable")
+        reads = [each for each in region.accesses if each.instruction in tested]
+        overlaps |= overlaps_in(region, guard_conflicts(region, reads))
+    return overlaps

@@ -1,0 +1,87 @@
+"""Reordering a body's statements, so that each dependence leads forwards."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.legality.claims import qualified
+from lanewise.fixes.legality.early_reads import EarlyRead, early_reads, edges_after
+from lanewise.fixes.legality.ordering import components, cyclic_nodes
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import regions_of
+from lanewise.fixes.legality.shape import shape_of
+from lanewise.fixes.legality.statements import Edge, Graph, overlaps_assumed
+from lanewise.fixes.registry import fix_kind
+from lanewise.fixes.regrouping import regrouped, text_of
+from lanewise.fixes.writing import fresh_name, indentation
+from lanewise.report import CauseKind
+from lanewise.syntax.positions import Positions
+
+_MOST_EARLY_READS = 2
+_MOST_CHOICES = 12
+_ACTION = "reorder the statements"
+
+
+@fix_kind
+def reorder_statements(subject: Subject) -> Iterator[Proposal]:
+    if not subject.causes(CauseKind.DEPENDENCE, CauseKind.RECURRENCE):
+        return
+    try:
+        shape = shape_of(subject.unit, subject.source)
+    except NoProofError:
+        return
+    if len(shape.pieces) < 2:
+        return
+    try:
+        graph = Graph(shape, regions_of(subject.analysis, subject.source))
+        if any(each.is_backward for each in graph.edges):
+            yield _reordered(subject, graph)
+    except NoProofError as error:
+        if subject.causes(CauseKind.DEPENDENCE):
+            yield Declined(_ACTION, str(error))
+
+
+def _reordered(subject: Subject, graph: Graph) -> Candidate:
+    count = len(graph.runs)
+    choices = early_reads(graph)[:_MOST_CHOICES] if cyclic_nodes(count, graph.edges) else []
+    for size in range(_MOST_EARLY_READS + 1):
+        for reads in combinations(choices, size):
+            edges = edges_after(graph, reads)
+            if not cyclic_nodes(count, edges):
+                return _candidate(subject, graph, reads, edges)
+    raise NoProofError("they depend on each other in a cycle")
+
+
+def _candidate(
+    subject: Subject, graph: Graph, reads: Sequence[EarlyRead], edges: list[Edge]
+) -> Candidate:
+    unit, shape = subject.unit, graph.shape
+    binding = [each for each in edges if each.hinders and not each.overlap]
+    order = [node for nodes in components(len(graph.runs), binding) for node in nodes]
+    broken = [each for each in graph.broken_by([order]) if each in edges]
+    overlaps = overlaps_assumed([*broken, *(each for read in reads for each in read.passed)])
+
+    first = shape.pieces[0]
+    lead = " "
+    if "\n" in text_of(unit, (first.extent[0], first.code[0])):
+        lead = "\n" + indentation(unit, Positions(unit.source.text).line(first.code[0]))
+    names: list[str] = []
+    body = ""
+    for read in reads:
+        names.append(fresh_name(unit, f"old_{read.stem}", taken=names))
+        body += f"{lead}const {read.type} {names[-1]} = {text_of(unit, read.where)};"
+    changes = [(read.where, name) for read, name in zip(reads, names, strict=True)]
+    for node in order:
+        body += "".join(text_of(unit, shape.pieces[at].extent, changes) for at in graph.runs[node])
+
+    actions = [f"read {listed(code(each.text) for each in reads)} first"] if reads else []
+    actions += [_ACTION] if order != sorted(order) else []
+    if not actions:
+        raise NoProofError("they are in the best order already")
+    proof = "within an iteration, accesses that can touch the same place keep their order"
+    edits = regrouped(unit, shape, [body])
+    return qualified(
+        subject, Candidate("reorder", " and ".join(actions), edits, proof=proof), overlaps
+    )

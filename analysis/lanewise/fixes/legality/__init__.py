@@ -1,0 +1,1 @@
+"""Proofs that statements or iterations may run in another order."""

@@ -1,0 +1,33 @@
+"""What a restructuring may claim, once its dependences are checked."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.fixes.candidate import Candidate, Subject
+from lanewise.fixes.legality.statements import Overlap
+
+
+def qualified(subject: Subject, proved: Candidate, overlaps: Collection[Overlap]) -> Candidate:
+    """Replace the proof with what it takes for granted, if anything."""
+    assumed = _separations(overlaps)
+    unit = subject.unit
+    function = unit.outline.function_at(*subject.source.start)
+    if function and function.template and unit.source.includer:
+        assumed.append("other files use the template with types like these")
+    return replace(proved, proof=None, assumes=" and that ".join(assumed)) if assumed else proved
+
+
+def _separations(overlaps: Collection[Overlap]) -> list[str]:
+    clauses = []
+    remaining = set(overlaps)
+    while remaining:
+        names = sorted(name for pair in remaining for name in pair)
+        hub = max(names, key=names.count)
+        pairs = {pair for pair in remaining if hub in pair}
+        others = sorted(code(name) for pair in pairs for name in pair if name != hub)
+        either = listed(others, most=len(others)).replace("` and `", "` or `")
+        clauses.append(f"{code(hub)} never overlaps {either}")
+        remaining -= pairs
+    return clauses

@@ -1,0 +1,132 @@
+"""The reads of a C or C++ loop that a temporary can take to the top of the body."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise.fixes.legality.region import Access, Region
+from lanewise.fixes.legality.shape import words_in
+from lanewise.fixes.legality.statements import Edge, Graph
+from lanewise.ir.instruction import Instruction
+from lanewise.report import Language
+from lanewise.syntax import Reference
+from lanewise.syntax.positions import Positions, Range
+
+_FLOATS = ("float", "double")
+_SEE_THROUGH = {"DW_TAG_pointer_type", "DW_TAG_array_type", "DW_TAG_const_type"}
+_SEE_THROUGH |= {"DW_TAG_restrict_type", "DW_TAG_typedef"}
+
+
+@dataclass(frozen=True)
+class EarlyRead:
+    accesses: tuple[Access, ...]  # One for each instantiation.
+    where: Range
+    text: str
+    stem: str  # The name of the array or variable.
+    type: str
+    passed: tuple[Edge, ...]  # From stores that it moves past. They need pointers to overlap.
+
+
+def early_reads(graph: Graph) -> list[EarlyRead]:
+    """Return the reads that must come before a store, and that nothing before them feeds."""
+    firsts = (each.accesses[0] for each in graph.edges if each.accesses and not each.overlap)
+    wanted = {each for each in firsts if not each.writes}
+    found: dict[Reference, list[tuple[Region, Access]]] = {}
+    for region in graph.regions:
+        for access in region.accesses:
+            reference = region.reference(access) if access in wanted else None
+            if reference and _can_move(graph, region, access, reference):
+                found.setdefault(reference, []).append((region, access))
+    reads = []
+    for reference, copies in found.items():
+        accesses = tuple(access for _, access in copies)
+        passed = tuple(
+            each
+            for each in graph.edges
+            if each.accesses and each.accesses[1] in accesses and not each.carried
+        )
+        type_ = _type_name(*copies[0], reference)
+        everywhere = [region for region, _ in copies] == graph.regions
+        if type_ and everywhere and all(each.overlap for each in passed):
+            where = Positions(copies[0][0].unit.source.text).range(reference.span)
+            stem = re.findall(r"\w+", reference.name)[-1]
+            reads.append(EarlyRead(accesses, where, reference.text, stem, type_, passed))
+    return reads
+
+
+def edges_after(graph: Graph, reads: Sequence[EarlyRead]) -> list[Edge]:
+    """Return the edges that still bind the statements. A read at the top precedes them all."""
+    moved = {access for read in reads for access in read.accesses}
+    fed = {each.accesses[1] for each in graph.edges if each.accesses and not each.overlap}
+    # A store of an earlier iteration that feeds the read could never be put before it.
+    moved -= {each for each in fed if not each.slot}
+    return [each for each in graph.edges if not each.accesses or each.accesses[0] not in moved]
+
+
+def _can_move(graph: Graph, region: Region, access: Access, reference: Reference) -> bool:
+    load = access.instruction
+    if reference.written or reference.is_call or not reference.read:
+        return False
+    if not region.loop.owns(load) or not region.loop.runs_every_iteration(load):
+        return False
+    if words_in(reference.text) & graph.declared:
+        return False
+    # A reused temporary has no edges to show what feeds it.
+    if access.slot and region.is_set_first(load, region.loop):
+        return False
+    inputs = _inputs(region, load)
+    # Anything else at this place comes from a macro, so the text is more than the load.
+    if not inputs.issuperset(region.located_in(reference.span)):
+        return False
+    for each in inputs - {load}:
+        position = region.unit.position(each)
+        if each.opcode == "phi" or (position and not reference.span.contains(*position)):
+            return False
+        is_data = each.opcode == "load" and not region.values.count_read_by(each)
+        if is_data and region.values.is_overwritten(each):
+            return False
+    return True
+
+
+def _inputs(region: Region, load: Instruction) -> set[Instruction]:
+    found = [load]
+    for each in found:
+        made = filter(None, map(region.function.definitions.get, each.values))
+        found += [one for one in made if one in region.loop and one not in found]
+    return set(found)
+
+
+def _type_name(region: Region, access: Access, reference: Reference) -> str | None:
+    if region.unit.source.language is Language.CXX:
+        return "auto"
+    type_ = access.instruction.type
+    plain = re.fullmatch(r"\w+(\s*\[[^\[\]]*\])*", reference.text) and type_ != "ptr"
+    declared = _declared_element(region, access, reference.name) if plain else None
+    return declared or (type_ if type_ in _FLOATS else None)
+
+
+def _declared_element(region: Region, access: Access, name: str) -> str | None:
+    """Return the arithmetic type that a variable's declaration ends in, by its own name."""
+    module = region.function.module
+    used = " ".join(each.body for each in _inputs(region, access.instruction))
+    places = [
+        e for e in set(re.findall(r"[%@][\w.$]+", used)) if region.name_of_variable(e) == name
+    ]
+    if len(places) != 1:
+        return None
+    if places[0].startswith("@"):
+        attached = re.findall(r"!dbg (!\d+)", module.globals[places[0]])
+        variable = module.metadata.fields(attached[0]).get("var")
+    else:
+        records = "\n".join(region.function.debug_records())
+        variable = re.findall(rf"{re.escape(places[0])}, (!\d+)", records)[0]
+    fields = module.metadata.fields(module.metadata.fields(variable).get("type"))
+    alias = None
+    while fields.get("tag") in _SEE_THROUGH:
+        if fields["tag"] == "DW_TAG_typedef":
+            alias = alias or fields.get("name")
+        elif fields["tag"] != "DW_TAG_const_type":
+            alias = None
+        fields = module.metadata.fields(fields.get("baseType"))
+    is_number = "encoding" in fields and fields.get("size") == str(8 * access.size)
+    return (alias or fields.get("name")) if is_number else None

@@ -1,0 +1,140 @@
+"""Whether the loops of a nest may be put in another order, and whether that is of use."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
+
+from lanewise.fixes.legality.meeting import Meeting, When, meeting
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import Access, Region
+from lanewise.fixes.legality.statements import Overlap, overlap_of
+from lanewise.fixes.legality.values import Count, iteration
+from lanewise.ir.instruction import Instruction
+from lanewise.loops.locate import SourceLoop
+from lanewise.memory.polynomial import ZERO, Polynomial
+
+Conflict = tuple[Access, Access, Meeting]
+
+
+def conflicts(region: Region, old: Sequence[Count], new: Sequence[Count]) -> Iterator[Conflict]:
+    """Yield the accesses in the innermost loop that the new order could make change places."""
+    body = old[-1].loop
+    inside = [each for each in region.accesses if each.instruction in body]
+    private = {each.slot for each in inside if each.slot and _is_temporary(region, each.slot, old)}
+    shared = [each for each in inside if each.slot not in private]
+    for forwards, backwards in permutations(old, 2):
+        # The first loop to differ decides which of two iterations comes first.
+        same = [*old[: old.index(forwards)], *new[: new.index(backwards)]]
+        if forwards in same or backwards in same:
+            continue
+        for first, second in product(shared, repeat=2):
+            found = meeting(region, first, second, When(same, [forwards], [backwards]))
+            if found is not Meeting.NEVER:
+                yield first, second, found
+
+
+def guard_conflicts(region: Region, guard: list[Access]) -> Iterator[Conflict]:
+    """A condition that moves into the inner loop must not depend on anything in the nest."""
+    for first, second in product(guard, region.accesses):
+        if (found := meeting(region, first, second, When())) is not Meeting.NEVER:
+            yield first, second, found
+
+
+def overlaps_in(region: Region, found: Iterator[Conflict]) -> set[Overlap]:
+    """Raise `NoProofError` unless overlapping pointers are the only way for these to arise."""
+    overlaps = set()
+    for first, second, how in found:
+        overlap = overlap_of(region, first, second, how)
+        if overlap is None:
+            name = region.name(first)
+            what = f"`{name}`" if name else "memory"
+            raise NoProofError(f"it could change the order of accesses to {what}")
+        overlaps.add(overlap)
+    return overlaps
+
+
+def _is_temporary(region: Region, slot: str, nest: Sequence[Count]) -> bool:
+    reads = [e.instruction for e in region.accesses if e.slot == slot and not e.writes]
+    body = nest[-1].loop
+    fresh = all(each in body and region.is_set_first(each, body) for each in reads)
+    return fresh and not region.slots.is_read_after(slot, region.loop)
+
+
+def scattered(region: Region, body: Count, moving: Count) -> int:
+    """Count the body's accesses that do not keep to neighbouring elements as one counter moves."""
+    inside = [each for each in region.accesses if each.instruction in body.loop and not each.slot]
+    return sum(not _is_adjacent(region, each, moving) for each in inside)
+
+
+def _is_adjacent(region: Region, access: Access, moving: Count) -> bool:
+    def change(value: Polynomial | None) -> int | None:
+        if value is None:
+            return None
+        slope = value.slope(_name(moving))
+        # Hold the counter of a triangular inner loop still.
+        for other in region.counts:
+            if other is not moving and abs(other.step) == 1:
+                slope -= value.slope(_name(other)) * other.value.slope(_name(moving)) * other.step
+        return slope.number
+
+    address = access.address
+    if address.base is None:
+        return False
+    if address.subscripts:
+        first, *others = map(change, address.subscripts)
+        return first in (-1, 0, 1) and all(each == 0 for each in others)
+    return change(address.offset) in (-access.size, 0, access.size)
+
+
+def _name(count: Count) -> str:
+    return min(iteration(count.loop).symbols)
+
+
+def first_value(count: Count) -> Polynomial:
+    return count.value.substituted({_name(count): ZERO})
+
+
+def last_value(count: Count) -> Polynomial:
+    """For a loop that counts up by one."""
+    return count.value + count.slack
+
+
+def require_early_bounds(region: Region, inner: SourceLoop, *, guarded: bool) -> None:
+    """The inner loop's bounds will be computed even where the nest never got to them."""
+    outer = region.counts[0]
+    spare = outer.slack.substituted({_name(outer): ZERO}).number
+    if spare is not None and spare >= 0 and not guarded:
+        return
+    loads = [each for each in region.located_in(region.source.header) if each.opcode == "load"]
+    reached = {region.values.address(each.values[0]).base for each in loads}
+    for each in region.located_in(inner.header):
+        divides = each.opcode.endswith(("div", "rem")) and not each.values[1].isdigit()
+        is_bound = each.opcode == "load" and each.pointer not in region.counters
+        if divides or (is_bound and not _is_readable(region, each, reached)):
+            raise NoProofError("the inner loop's bounds may not be valid where it is never reached")
+
+
+def _is_readable(region: Region, load: Instruction, reached: set[str | None]) -> bool:
+    pointer = load.values[0]
+    if pointer in region.slots:
+        return region.slots.is_set_before(pointer, region.loop)
+    address = region.values.address(pointer)
+    if address.base is None or address.offset is None or address.offset.number is None:
+        return False
+    function = region.function
+    if address.base.startswith("@"):
+        return "extern_weak" not in function.module.globals.get(address.base, "")
+    if function.is_stack_slot(address.base):
+        return True
+    if region.unit.is_fortran:
+        around = region.unit.outline.function_at(*region.source.start)
+        text = region.unit.source.excerpt(around.span) if around else region.unit.source.text
+        is_optional = re.search(r"\b(optional|entry)\b", text, re.I)
+        return address.base in function.parameters and not is_optional and not address.subscripts
+    step = function.definitions.get(pointer)
+    is_member = step is not None and step.opcode == "getelementptr" and len(step.values) == 3
+    is_member = is_member and step is not None and step.element_type.startswith("%")
+    known = re.search(r"dereferenceable\((\d+)\)", function.parameters.get(address.base, ""))
+    if known and 0 <= address.offset.offset < int(known[1]):
+        return True
+    return is_member and address.base in reached

@@ -1,0 +1,194 @@
+"""A counted loop as text: its header, and the statements at the top of its body."""
+
+import re
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.writing import is_plainly_written
+from lanewise.loops.locate import SourceLoop
+from lanewise.syntax.c_outline import GRAMMARS
+from lanewise.syntax.c_text import read_c
+from lanewise.syntax.fortran_forms import Form
+from lanewise.syntax.fortran_text import read_fortran
+from lanewise.syntax.parsers import parse
+from lanewise.syntax.positions import Positions, Range
+from lanewise.unit import Unit
+
+_C_JUMP = re.compile(r"\b(break|continue|goto|return|case|default|throw|static|extern)\b")
+_C_STATEMENTS = {"expression_statement", "if_statement", "for_statement", "compound_statement"}
+_TRAILING_COMMENTS = re.compile(r"(?:[ \t]*(?://(?:\\\n|[^\n])*|/\*(?s:.*?)\*/))*")
+_FORTRAN_STRUCTURE = re.compile(r"else|endif|enddo|continue$")
+_NEST_CLAUSE = re.compile(r"\b(collapse|ordered|tile|interchange)\b", re.I)
+_WRAPPER = "void f(){"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One statement of a body, with all that is nested in it."""
+
+    code: Range
+    extent: Range  # With the line break and comments before it, and the comment after it.
+    words: frozenset[str]
+    declares: frozenset[str] = frozenset()
+    # For an `if` without `else` around one statement: its head, and that statement.
+    guard: tuple[Range, Range] | None = None
+
+
+@dataclass(frozen=True)
+class Shape:
+    source: SourceLoop
+    span: Range
+    header: Range
+    control: Range  # What says how it counts: all of `for (...)`, but only `i = 1, n` of a `do`.
+    pieces: tuple[Piece, ...]
+    is_separable: bool  # Whether the pieces can be moved as text.
+    name: str = ""  # A Fortran construct's name.
+    label: str = ""  # The label of a Fortran loop's last statement.
+
+
+def shape_of(unit: Unit, loop: SourceLoop) -> Shape:
+    if loop.kind not in ("for", "do"):
+        raise NoProofError("it is not a plain counted loop")
+    require_plain(unit, loop)
+    return _fortran_shape(unit, loop) if unit.is_fortran else _c_shape(unit, loop)
+
+
+def require_plain(unit: Unit, loop: SourceLoop) -> None:
+    if not is_plainly_written(unit, loop):
+        raise NoProofError("a macro or a preprocessor line makes part of the loop")
+    inside = [each for each in unit.outline.annotations if loop.span.encloses(each.span)]
+    if any(each.sentinel != "lanewise:" for each in (*loop.annotations, *inside)):
+        raise NoProofError("a directive applies to the loop as it is written")
+    around = loop.parent
+    while around:
+        if any(_NEST_CLAUSE.search(each.text) for each in around.annotations):
+            raise NoProofError("a directive applies to the nest as it is written")
+        around = around.parent
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d][\w$]*", text))
+
+
+def _c_shape(unit: Unit, loop: SourceLoop) -> Shape:
+    text, read = unit.source.text, read_c(unit.source.text)
+    start, end = read.positions.range(loop.span)
+    header = read.positions.range(loop.header)
+    if jump := _C_JUMP.search(read.code, start, end):
+        raise NoProofError(f"the loop contains `{jump[0]}`")
+    root = parse(GRAMMARS[unit.source.language], f"{_WRAPPER}{read.code[start:end]}}}")
+    node = root.named_descendant_for_byte_range(len(_WRAPPER), len(_WRAPPER) + 3)
+    body = node.child_by_field_name("body") if node and node.type == "for_statement" else None
+    if root.has_error or body is None:
+        raise NoProofError("the loop's text cannot be taken apart")
+    shift = start - len(_WRAPPER)
+    braced = body.type == "compound_statement"
+    lead = _past_comments(text, body.start_byte + shift + 1) if braced else header[1]
+    pieces = []
+    for each in body.named_children if braced else [body]:
+        first, last = each.start_byte + shift, each.end_byte + shift
+        tail = _past_comments(text, last)
+        words = words_in(read.code[first:last])
+        pieces.append(
+            Piece((first, last), (lead, tail), words, _declared(each), _guard(each, shift))
+        )
+        lead = tail
+    own_lines = all(_starts_a_line(text, each) for each in pieces)
+    own_lines = own_lines and text[lead:end].lstrip(" \t").startswith("\n")
+    bare = text[start:end] == read.spelled[start:end]
+    return Shape(loop, (start, end), header, header, tuple(pieces), braced and (own_lines or bare))
+
+
+def _past_comments(text: str, offset: int) -> int:
+    found = _TRAILING_COMMENTS.match(text, offset)
+    return found.end() if found else offset
+
+
+def _starts_a_line(text: str, piece: Piece) -> bool:
+    return text[piece.extent[0] : piece.code[0]].lstrip(" \t").startswith("\n")
+
+
+def _declared(node: Node) -> frozenset[str]:
+    if node.type in _C_STATEMENTS:
+        return frozenset()
+    type_ = node.child_by_field_name("type")
+    if node.type != "declaration" or type_ is None or type_.child_by_field_name("body"):
+        raise NoProofError("the loop contains a statement that cannot be moved")
+    names: frozenset[str] = frozenset()
+    for each in node.children_by_field_name("declarator"):
+        declarator = each.child_by_field_name("declarator") or each
+        names |= words_in((declarator.text or b"").decode())
+    return names
+
+
+def _guard(node: Node, shift: int) -> tuple[Range, Range] | None:
+    condition, inner = map(node.child_by_field_name, ("condition", "consequence"))
+    if node.type != "if_statement" or node.child_by_field_name("alternative"):
+        return None
+    if not condition or not inner or re.search(rb";|[^=!<>]=[^=]", condition.text or b""):
+        return None
+    if inner.type == "compound_statement" and inner.named_child_count == 1:
+        inner = inner.named_children[0]
+    head = node.start_byte + shift, condition.end_byte + shift
+    return head, (inner.start_byte + shift, inner.end_byte + shift)
+
+
+def fortran_forms(unit: Unit, loop: SourceLoop) -> list[Form]:
+    """Return the loop's statements, from its first to its last."""
+    read = read_fortran(unit.source.text, unit.fixed_form, unit.line_length)
+    start, end = read.positions.range(loop.span)
+    for view in read.statements:
+        if inside := [each for each in view if start < each.end <= end]:
+            return [Form(each) for each in inside]
+    raise NoProofError("the loop's text cannot be taken apart")
+
+
+def _fortran_shape(unit: Unit, loop: SourceLoop) -> Shape:
+    text = unit.source.text
+    positions = Positions(text)
+    head, *body = fortran_forms(unit, loop)
+    if not head.do or not head.do[0].endswith("=") or not body:
+        raise NoProofError("it is not a plain counted loop")
+    label = head.do[1]
+    counter = head.do.end(1) + head.code.startswith(",", head.do.end(1))
+    span, header = positions.range(loop.span), positions.range(loop.header)
+    loop_ends = dict(positions.range(each.span) for each in unit.outline.loops)
+    ranges = _fortran_ranges(body, loop_ends)
+    last = body[-1]
+    # An inner loop or an assignment may serve as the last statement too.
+    has_own_end = ranges[-1][0] == last.statement.start and not last.target
+    lead, pieces = _line_end(text, header[1]), []
+    for first, end in ranges[:-1] if has_own_end else ranges:
+        tail = _line_end(text, end)
+        pieces.append(Piece((first, end), (lead, tail), words_in(text[first:end].lower())))
+        lead = tail
+    own_lines = all(each.extent[0] < each.code[0] for each in pieces)
+    separable = has_own_end and own_lines and lead < last.statement.start
+    control = head.statement.range(counter)
+    name = head.code[: head.start].rstrip(":")
+    return Shape(loop, span, header, control, tuple(pieces), separable, name, label)
+
+
+def _fortran_ranges(body: list[Form], loop_ends: dict[int, int]) -> list[Range]:
+    ranges: list[Range] = []
+    depth = open_until = 0
+    for form in body:
+        statement = form.statement
+        opens = bool(form.guards) and form.code[form.action :] == "then"
+        if not (form.target or form.do or opens or _FORTRAN_STRUCTURE.match(form.keywords)):
+            raise NoProofError(f"the loop contains `{statement.spelled()}`")
+        if depth or statement.end <= open_until:
+            ranges[-1] = ranges[-1][0], statement.end
+        else:
+            ranges.append((statement.start, statement.end))
+        depth += opens - form.keywords.startswith("endif")
+        if form.do:
+            open_until = max(open_until, loop_ends.get(statement.range(form.start)[0], 0))
+    return ranges
+
+
+def _line_end(text: str, offset: int) -> int:
+    end = text.find("\n", offset)
+    return len(text) if end < 0 else end

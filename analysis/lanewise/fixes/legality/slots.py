@@ -1,0 +1,101 @@
+"""A front-end function's scalar variables that nothing can reach through a pointer."""
+
+from lanewise.ir.flow import NaturalLoop
+from lanewise.ir.instruction import Instruction
+from lanewise.ir.module import Function
+from lanewise.memory.aliasing import aliases_of
+
+
+class Slots:
+    def __init__(self, function: Function, is_fortran: bool) -> None:
+        self.function = function
+        self._is_fortran = is_fortran
+        made = (each for each in function.instructions if each.opcode == "alloca")
+        self.names = {each.name for each in made if each.name and self._is_private(each)}
+
+    def __contains__(self, pointer: str | None) -> bool:
+        return pointer in self.names
+
+    def _is_private(self, slot: Instruction) -> bool:
+        users = self.function.users.get(slot.name or "", [])
+        for user in users:
+            if user.pointer == slot.name:
+                stores_itself = user.opcode == "store" and user.values[0] == slot.name
+                if stores_itself or user.type != slot.element_type:
+                    return False
+            elif not is_lifetime_mark(user) and not self._is_lent(slot, user, users):
+                return False
+        return True
+
+    def _is_lent(self, slot: Instruction, user: Instruction, users: list[Instruction]) -> bool:
+        """A Fortran procedure cannot keep the address of an argument that is no `target`."""
+        if not self._is_fortran or not user.is_call or slot.element_type == "ptr":
+            return False
+        metadata = self.function.module.metadata
+        tags = [metadata.elements(each.attachments.get("tbaa")) for each in users if each.pointer]
+        plain = [tag and '"allocated data' in metadata.nodes.get(tag[0], "") for tag in tags]
+        return bool(plain) and all(plain)
+
+    def uses(self, slot: str, opcode: str) -> list[Instruction]:
+        """Return its loads or its stores. A call that is lent the variable counts as both."""
+        users = self.function.users.get(slot, [])
+        lent = [each for each in users if each.is_call and not is_lifetime_mark(each)]
+        return [each for each in users if each.opcode == opcode] + lent
+
+    def roots(self, pointer: str) -> frozenset[str]:
+        """Return the objects that a pointer may lead to, looking through these variables."""
+        aliases = aliases_of(self.function)
+        found, seen, pending = set[str](), set[str](), [pointer]
+        while pending:
+            for each in aliases.objects(pending.pop()) - seen:
+                seen.add(each)
+                load = self.function.definitions.get(each)
+                if load and load.opcode == "load" and load.pointer in self:
+                    pending += [store.values[0] for store in self.uses(load.values[0], "store")]
+                else:
+                    found.add(each)
+        return frozenset(found or {pointer})
+
+    def is_read_after(self, slot: str, loop: NaturalLoop) -> bool:
+        """Can the value that the loop leaves in a variable be used?"""
+        reads = set(self.uses(slot, "load"))
+        kills = {each for each in self.uses(slot, "store") if not self._is_last_count(each, loop)}
+        exits = {name for each in loop.exit_branches for name in each.targets} - loop.blocks
+        return self._reaches(exits, reads, kills)
+
+    def is_set_before(self, slot: str, loop: NaturalLoop) -> bool:
+        start = loop.function.blocks[loop.header].instructions[0]
+        return not self._reaches({loop.flow.order[0]}, {start}, set(self.uses(slot, "store")))
+
+    def _is_last_count(self, store: Instruction, loop: NaturalLoop) -> bool:
+        """Flang sets a counter to its final value after the loop."""
+        phi = self.function.definitions.get(store.values[0]) if store.values else None
+        if phi is None or phi.opcode != "phi" or store in loop:
+            return False
+        sources = [phi, *filter(None, map(self.function.definitions.get, phi.values))]
+        return any(each.block == loop.header for each in sources)
+
+    def _reaches(self, start: set[str], goals: set[Instruction], stops: set[Instruction]) -> bool:
+        seen, pending = set(start), list(start)
+        while pending:
+            name = pending.pop()
+            code = self.function.blocks[name].instructions
+            first = next((each for each in code if each in goals or each in stops), None)
+            if first in goals:
+                return True
+            if first is None:
+                following = set(self.function.flow.successors[name]) - seen
+                seen |= following
+                pending += following
+        return False
+
+
+def is_lifetime_mark(instruction: Instruction) -> bool:
+    return instruction.callee_starts_with("llvm.lifetime")
+
+
+def precedes(function: Function, first: Instruction, second: Instruction) -> bool:
+    """Does every way to the second instruction pass the first?"""
+    if first.block == second.block:
+        return first.index < second.index
+    return function.flow.dominates(first.block, second.block)

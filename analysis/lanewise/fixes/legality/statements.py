@@ -1,0 +1,194 @@
+"""The dependences between the statements of a loop's body, and what they allow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise, product
+
+from lanewise.fixes.legality.meeting import Meeting, When, meeting
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import Access, Region
+from lanewise.fixes.legality.shape import Shape
+from lanewise.fixes.legality.slots import precedes
+from lanewise.ir.instruction import Instruction
+from lanewise.syntax.positions import Positions
+
+Overlap = tuple[str, str]  # Two pointers, as the source names them.
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The statement `source` does something that must come before what `sink` does."""
+
+    source: int
+    sink: int
+    carried: bool  # Whether the sink is in a later iteration.
+    name: str | None
+    accesses: tuple[Access, Access] | None = None  # None for the scope of a declaration.
+    overlap: Overlap | None = None  # It exists only if these overlap.
+    hinders: bool = True  # False where each lane can have a variable of its own.
+
+    @property
+    def is_backward(self) -> bool:
+        """Would lanes in lockstep get to the sink first?"""
+        if not (self.carried and self.hinders and self.accesses) or self.overlap:
+            return False
+        first, second = self.accesses
+        return second.instruction.index < first.instruction.index
+
+
+class Graph:
+    """Its nodes are runs of the body's statements: mostly one, but see `_runs`."""
+
+    def __init__(self, shape: Shape, regions: list[Region], *, join: bool = True) -> None:
+        self.shape, self.regions = shape, regions
+        self._positions = Positions(regions[0].unit.source.text)
+        self.declared = frozenset(name for each in shape.pieces for name in each.declares)
+        pieces = [self._pieces(region) for region in regions]
+        reused = self._reused(regions[0], pieces[0]) if join and len(regions) == 1 else {}
+        self.runs = _runs(len(shape.pieces), [each for some in reused.values() for each in some])
+        node = {piece: at for at, run in enumerate(self.runs) for piece in run}
+        self.nodes = {access: node[piece] for some in pieces for access, piece in some.items()}
+        self.edges = list(self._scopes(node))
+        for region in regions:
+            region.require_unshadowed(self.declared)
+            self.edges += self._dependences(region, set(reused))
+
+    def piece_at(self, region: Region, instruction: Instruction) -> int | None:
+        position = region.unit.position(instruction)
+        for at, piece in enumerate(self.shape.pieces):
+            if position and self._positions.span(*piece.extent).contains(*position):
+                return at
+        return None
+
+    def _pieces(self, region: Region) -> dict[Access, int]:
+        found = {}
+        for access in region.accesses:
+            at = self.piece_at(region, access.instruction)
+            if at is not None:
+                found[access] = at
+            elif region.values.is_overwritten(access.instruction):
+                raise NoProofError("an access cannot be traced to its statement")
+        if any(first > second for first, second in pairwise(found.values())):
+            raise NoProofError("an access cannot be traced to its statement")
+        for access, at in found.items():
+            if not access.writes and region.values.is_overwritten(access.instruction):
+                self._require_own_use(region, access.instruction, at)
+        self._require_own_branches(region, found)
+        return found
+
+    def _require_own_use(self, region: Region, load: Instruction, piece: int) -> None:
+        """Flang may let two statements share a load, which hides that the second reads."""
+        seen = [load]
+        for each in seen:
+            users = region.function.users.get(each.name or "", [])
+            seen += [user for user in users if user not in seen]
+            if each.pointer and self.piece_at(region, each) != piece:
+                raise NoProofError("an access cannot be traced to its statement")
+
+    def _require_own_branches(self, region: Region, pieces: dict[Access, int]) -> None:
+        """A macro must not put a later statement under its `if`."""
+        if region.unit.is_fortran:
+            return
+        starts: dict[int | None, Instruction] = {}
+        for each in region.code:
+            starts.setdefault(self.piece_at(region, each), each)
+        if not all(region.loop.runs_every_iteration(starts[at]) for at in pieces.values()):
+            raise NoProofError("a macro makes part of the loop")
+
+    def _reused(self, region: Region, pieces: dict[Access, int]) -> dict[str, list[range]]:
+        """Find the temporaries that serve several purposes in turn, and the statements of each."""
+        found = {}
+        for slot in {each.slot for each in pieces if each.slot}:
+            uses = [each for each in pieces if each.slot == slot]
+            lives: list[range] = []
+            for at in sorted({pieces[each] for each in uses}):
+                if _starts_afresh(region, [each for each in uses if pieces[each] == at]):
+                    lives.append(range(at, at + 1))
+                elif lives:
+                    lives[-1] = range(lives[-1].start, at + 1)
+                else:
+                    break
+            if len(lives) > 1 and not region.slots.is_read_after(slot, region.loop):
+                found[slot] = lives
+        return found
+
+    def _scopes(self, node: dict[int, int]) -> Iterator[Edge]:
+        # Clang folds a constant's uses away, so a macro in any statement may hold one.
+        folded = {
+            region.name_of_variable(store.values[1])
+            for region in self.regions
+            for store in region.values.stores
+            if store.pointer in region.slots and not region.slots.uses(store.values[1], "load")
+        }
+        for (first, one), (second, other) in combinations(enumerate(self.shape.pieces), 2):
+            shared = one.declares & (other.words | folded) | other.declares & (one.words | folded)
+            for name in sorted(shared):
+                yield Edge(node[first], node[second], False, name)
+                yield Edge(node[second], node[first], True, name, hinders=False)
+
+    def _dependences(self, region: Region, reused: set[str]) -> Iterator[Edge]:
+        own = region.counts[:1]
+        accesses = [each for each in region.accesses if each in self.nodes]
+        for first, second in product(accesses, repeat=2):
+            if first.slot in reused:
+                continue
+            source, sink = self.nodes[first], self.nodes[second]
+            in_order = first.instruction.index < second.instruction.index
+            for carried in (False, True) if in_order else (True,):
+                when = When(later=own) if carried else When(same=own)
+                found = meeting(region, first, second, when)
+                if found is Meeting.NEVER:
+                    continue
+                hinders = not (carried and first.slot) or _takes_over(region, second)
+                overlap = overlap_of(region, first, second, found)
+                name = region.name(first)
+                yield Edge(source, sink, carried, name, (first, second), overlap, hinders)
+
+    def broken_by(self, loops: Sequence[Sequence[int]]) -> list[Edge]:
+        """Return the edges that fail if the nodes run in these loops, one after the other."""
+        place = {node: (n, at) for n, loop in enumerate(loops) for at, node in enumerate(loop)}
+        return [
+            each
+            for each in self.edges
+            if place[each.sink][0] < place[each.source][0]
+            or (not each.carried and place[each.sink] < place[each.source])
+        ]
+
+
+def overlap_of(region: Region, first: Access, second: Access, found: Meeting) -> Overlap | None:
+    if found is not Meeting.IF_OVERLAPPING:
+        return None
+    one, other = region.name(first), region.name(second)
+    return (min(one, other), max(one, other)) if one and other and one != other else None
+
+
+def overlaps_assumed(broken: Iterable[Edge]) -> set[Overlap]:
+    """Raise `NoProofError` unless overlapping pointers are the only way for the edges to exist."""
+    overlaps = set()
+    for each in broken:
+        if each.overlap is None:
+            what = f"`{each.name}`" if each.name else "memory"
+            raise NoProofError(f"it could change the order of accesses to {what}")
+        overlaps.add(each.overlap)
+    return overlaps
+
+
+def _takes_over(region: Region, sink: Access) -> bool:
+    """Does it read what an earlier iteration left in a scalar?"""
+    return not sink.writes and not region.is_set_first(sink.instruction, region.loop)
+
+
+def _starts_afresh(region: Region, uses: list[Access]) -> bool:
+    first, *others = (each.instruction for each in uses)
+    always = uses[0].writes and region.loop.runs_every_iteration(first)
+    return always and all(precedes(region.function, first, each) for each in others)
+
+
+def _runs(count: int, lives: list[range]) -> list[range]:
+    """Keep together the statements from each assignment of a reused temporary to its last use.
+
+    The runs then share nothing through it.
+    """
+    joined = {at for life in lives for at in life[1:]}
+    starts = [at for at in range(count) if at not in joined]
+    return [range(start, end) for start, end in pairwise([*starts, count])]

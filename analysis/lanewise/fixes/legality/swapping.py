@@ -1,0 +1,115 @@
+"""The headers of two swapped loops, which must visit exactly the same pairs of counters."""
+
+import re
+from dataclasses import dataclass, replace
+
+from lanewise.fixes.legality.nests import first_value, last_value
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import Region
+from lanewise.fixes.legality.shape import Shape, words_in
+from lanewise.fixes.legality.values import Count, implies, moves
+from lanewise.syntax.positions import Range
+from lanewise.unit import Unit
+
+_FOR = re.compile(
+    r"(?P<lead>for\s*\([\w\s:]*?(?P<name>\w+)\s*=\s*)(?P<start>[^;,]+?)"
+    r"(?P<middle>\s*;\s*(?P=name)\s*)(?P<limit><=?[^;,<>=&|?]+?)(?P<rest>\s*;[^;,]*\))"
+)
+_BOUND = r"(?:[^,()&!\n]|\([^()&!\n]*\))+?"
+_DO = re.compile(
+    rf"(?P<lead>(?P<name>\w+) *= *)(?P<start>{_BOUND})"
+    rf"(?P<middle> *, *)(?P<limit>{_BOUND})(?P<rest>(?: *, *1)?)"
+)
+_IRREGULAR = "the inner loop's bounds depend on the outer counter in a way that cannot be swapped"
+
+
+@dataclass(frozen=True)
+class _Header:
+    lead: str
+    name: str
+    start: str
+    middle: str
+    limit: str  # In C, with the comparison.
+    rest: str
+
+    @property
+    def text(self) -> str:
+        return self.lead + self.start + self.middle + self.limit + self.rest
+
+
+def swapped_controls(
+    region: Region, outer: Shape, inner: Shape, guard: Range | None
+) -> tuple[str, str]:
+    """Return the text that controls the new outer loop, and the new inner one."""
+    unit = region.unit
+    counts = region.counts[0], region.count_for(inner.source)
+    texts = _text(unit, outer.control), _text(unit, inner.control)
+    names = [region.name_of_variable(each.slot) or "" for each in counts]
+    fold = str.lower if unit.is_fortran else str
+    passed = texts[0] + " " + (_text(unit, guard) if guard else "")
+    if names[0] == names[1] or names[1] in words_in(fold(passed)):
+        raise NoProofError(f"`{names[1]}` is used before its loop")
+    if not unit.is_fortran and len(outer.pieces) == 1:
+        region.require_unshadowed(frozenset(names))
+    elif not unit.is_fortran:
+        _require_same_meaning(region, inner, names[1], guard)
+    if unit.is_fortran and any("\n" in each for each in texts):
+        raise NoProofError("a loop's header runs over several lines")
+    header = region.located_in(inner.source.header)
+    uses_outer = any(each.pointer == counts[0].slot for each in header if each.opcode == "load")
+    is_fixed = not moves(first_value(counts[1]))
+    is_fixed = is_fixed and not moves(first_value(replace(counts[1], value=counts[1].slack)))
+    if is_fixed and names[0] not in words_in(fold(texts[1])):
+        if uses_outer and not unit.is_fortran:
+            raise NoProofError(_IRREGULAR)
+        return texts[1], texts[0]
+    return _triangular(region, counts, _parsed(unit, texts[0]), _parsed(unit, texts[1]))
+
+
+def _text(unit: Unit, where: Range) -> str:
+    return unit.source.text[where[0] : where[1]]
+
+
+def _require_same_meaning(region: Region, inner: Shape, name: str, guard: Range | None) -> None:
+    """Sibling loops may each declare the name, but no macro may hide a use of an outer one."""
+    own = region.count_for(inner.source)
+    before = [*region.located_in(region.source.header), *(region.code if guard else ())]
+    others = {each.pointer for each in before if each.pointer} - {own.slot}
+    if name in map(region.name_of_variable, others):
+        raise NoProofError(f"`{name}` names more than one variable in the loop")
+
+
+def _parsed(unit: Unit, text: str) -> _Header:
+    found = (_DO if unit.is_fortran else _FOR).fullmatch(text)
+    if found is None:
+        raise NoProofError(_IRREGULAR)
+    return _Header(**found.groupdict())
+
+
+def _triangular(
+    region: Region, counts: tuple[Count, Count], outer: _Header, inner: _Header
+) -> tuple[str, str]:
+    """Handle an inner loop that starts or ends on the diagonal, or next to it."""
+    across, along = counts
+    types = {region.function.definitions[each.slot].element_type for each in counts}
+    if len(types) > 1 or not all(each.step == 1 and each.is_plain for each in counts):
+        raise NoProofError(_IRREGULAR)
+    is_fortran = region.unit.is_fortran
+    first, last = first_value(along), last_value(along)
+    after, before = (first - across.value).number, (across.value - last).number
+
+    def is_free(text: str) -> bool:
+        return outer.name.lower() not in words_in(text.lower())
+
+    # The new outer loop may have one more iteration, in which the inner one is empty.
+    starts_there = after in (0, 1) and not moves(last) and is_free(inner.limit)
+    if starts_there and implies([], last_value(across) - last + (after or 0)):
+        limit = f"{'<' if after else '<='} {inner.name}"
+        if is_fortran:
+            limit = f"{inner.name} - 1" if after else inner.name
+        return replace(inner, start=outer.start).text, replace(outer, limit=limit).text
+    ends_there = before in (0, 1) and not moves(first) and is_free(inner.start)
+    if ends_there and implies([], first - first_value(across) + (before or 0)):
+        start = f"{inner.name} + 1" if before else inner.name
+        return replace(inner, limit=outer.limit).text, replace(outer, start=start).text
+    raise NoProofError(_IRREGULAR)
