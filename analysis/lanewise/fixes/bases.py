@@ -11,8 +11,8 @@ from lanewise.pipeline import Examiner
 from lanewise.report import Loop, Span
 from lanewise.slices.chart import Chart, Names
 
-# The risks of a new flag lie in other functions too, so a proposal must see these.
-_BEARS_ON_FLAGS = re.compile(r"errno|\bomp\b", re.I)
+# The risks of a new flag or header lie in other functions too, so a proposal must see these.
+_BEARS_ON_FLAGS = re.compile(r"errno|\bomp\b|FENV_ROUND", re.I)
 
 
 class Bases:
@@ -59,18 +59,10 @@ class Bases:
         if not names:
             return chart.source.text
         # A caller may show that a promise about the arguments is false.
-        users = {user for name in self._own for user in chart.users[name]}
-        callers = set(filter(self._calls_by_name, users))
+        callers = chart.callers_of(self._own)
         excerpts = ((each, chart.source.excerpt(each.span)) for each in chart.pieces)
         telling = [piece for piece, text in excerpts if _BEARS_ON_FLAGS.search(text)]
         return chart.keeping(chart.needed_by(names) | callers, telling)
-
-    def _calls_by_name(self, caller: str) -> bool:
-        chart = self._chart
-        callees = (each.name.rpartition(":")[2] for each in chart.pieces_of(self._own))
-        call = re.compile(rf"(?:{'|'.join(map(re.escape, callees))})\s*[(<]", re.I)
-        pieces = chart.pieces_of({caller})
-        return any(call.search(chart.source.excerpt(each.span)) for each in pieces)
 
     def _compiled(self, text: str) -> Trial | None:
         job = self._examiner.job

@@ -17,10 +17,7 @@ CodeLines = tuple[tuple[int, str], ...]  # Each with its number.
 
 @lru_cache(maxsize=4)
 def code_lines(text: str, language: Language, fixed_form: bool) -> CodeLines:
-    if language is Language.FORTRAN:
-        lines = _fortran_lines(text, fixed_form)
-    else:
-        lines = _c_lines(text)
+    lines = _fortran_lines(text, fixed_form) if language is Language.FORTRAN else _c_lines(text)
     kept = []
     continued = False
     for number, line in enumerate(lines, 1):

@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 # Messages name lines as `describe.phrases.at_lines` does. Code is in backticks, and is skipped.
 _MENTION = re.compile(r"(`+).*?\1|\blines? \d+(?:(?:, | and )\d+\b(?! more))*")
 _LINE_FIELDS = ("call_line", "lacking")
-_UNPLACED_FIELDS = ("id", "sketch", "remarks", "fingerprint", "digest", "spelling", "symbols")
+_UNPLACED_FIELDS = ("id", "sketch", "fingerprint", "digest", "spelling", "symbols")
 
 
 def moved(item: Item, change: Change) -> Item:
@@ -26,7 +26,7 @@ def moved(item: Item, change: Change) -> Item:
 
 
 def _moved(value: Any, change: Change) -> Any:
-    kind = type(value)
+    kind: type = type(value)
     if kind is str:
         return _with_moved_mentions(value, change) if "line" in value else value
     if kind is tuple:

@@ -1,4 +1,4 @@
-"""The edited functions compiled without their callers: quick, and perhaps not what the file gives."""
+"""The edited functions without their callers: quick to compile, but only provisional."""
 
 from lanewise.slices.chart import Chart
 from lanewise.slices.pieces import Piece

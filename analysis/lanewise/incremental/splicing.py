@@ -16,7 +16,8 @@ Placed = TypeVar("Placed", Loop, Finding, DirectiveReport)
 
 
 def places_in(report: FileReport) -> list[Span]:
-    return [each.span for each in (*report.loops, *report.findings, *report.directives)]
+    kinds = report.loops, report.findings, report.directives
+    return [each.span for items in kinds for each in items]
 
 
 def outside(report: FileReport, spans: Iterable[Span]) -> FileReport:

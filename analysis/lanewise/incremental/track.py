@@ -2,11 +2,11 @@
 
 import contextlib
 import logging
-import os
 import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from lanewise.compilers.frontend import is_fixed_form
@@ -16,7 +16,7 @@ from lanewise.incremental.moving import moved_chart
 from lanewise.incremental.plan import Plan, edited_pieces, plan_for
 from lanewise.incremental.preview import preview_text
 from lanewise.incremental.splicing import inside, joined, moved_report, outside
-from lanewise.incremental.walls import calls_of, inlinable
+from lanewise.incremental.walls import calls_of, inlinable, still_holds
 from lanewise.pipeline import Examiner, Job, compile_unit
 from lanewise.report import FileReport, Span
 from lanewise.slices.chart import Chart, Names, chart_of
@@ -104,7 +104,7 @@ def _has_same_inputs(memory: _Memory, job: Job) -> bool:
 def _stamps(report: FileReport) -> tuple[_Stamp | None, ...]:
     def stamp(path: str) -> _Stamp | None:
         with contextlib.suppress(OSError):
-            status = os.stat(path)
+            status = Path(path).stat()
             return _Stamp(status.st_ino, status.st_ctime_ns, status.st_size)
         return None
 
@@ -194,10 +194,7 @@ class _Update:
             part = chart_of(examiner)
             self._fallen |= probing.result()
         for wall in plan.walls:
-            if (
-                wall not in part.symbols
-                or part.symbols[wall].face != self._chart.symbols[wall].face
-            ):
+            if not still_holds(self._chart, wall, part.symbols.get(wall)):
                 self._fallen.add(wall)
         return report, part
 

@@ -12,7 +12,7 @@ from lanewise.ir.module import Function
 from lanewise.ir.provenance import mark_module
 from lanewise.process import Limits
 from lanewise.slices.chart import Chart, Names
-from lanewise.slices.symbols import Call, Linkage
+from lanewise.slices.symbols import Call, Linkage, Symbol
 from lanewise.unit import Unit
 from lanewise.vectorizer.optimizer import Request, run_optimizer
 
@@ -28,12 +28,19 @@ def may_be_wall(chart: Chart, name: str) -> bool:
     symbol = chart.symbols.get(name)
     if symbol is None or symbol.linkage is not Linkage.PUBLIC or symbol.face is None:
         return False
-    if chart.hosts_of({name}):
+    if chart.hosts_of({name}) or not still_holds(chart, name, symbol):
         return False
     calls = calls_of(chart, name)
     # A call that is missing may have been inlined, and have left no trace.
     mentions = sum(chart.symbols[user].references[name] for user in chart.users[name])
     return len(calls) >= mentions and all(each.arguments is not None for each in calls)
+
+
+def still_holds(chart: Chart, name: str, now: Symbol | None) -> bool:
+    """Is a function, as a slice has it, the same to its callers if it is not inlined?"""
+    if now is None or now.face != chart.symbols[name].face:
+        return False
+    return not (now.is_small and chart.callers_of({name}))
 
 
 def calls_of(chart: Chart, name: str) -> list[Call]:

@@ -61,6 +61,9 @@ class Chart:
 
         return _closure(names, affects)
 
+    def callers_of(self, names: Names) -> Names:
+        return {name for name, each in self.symbols.items() if not each.callees.isdisjoint(names)}
+
     def guests_of(self, names: Names) -> Names:
         return {
             guest for name in names & self.symbols.keys() for guest in self.symbols[name].guests

@@ -12,9 +12,10 @@ from lanewise.ir.tokens import unquote
 from lanewise.loops.study import Study
 
 _SYMBOL = re.compile(rf"@({NAME})")
+_CALLEE = re.compile(rf"@({NAME})\(")
 _DEBUG_ATTACHMENT = re.compile(r",? !\w+ !\d+")
 _VALUE_NAME = re.compile(rf" %{NAME}")
-_CONSTANT_RETURN = re.compile(r"^  ret \S+ ([^%,\n]+)", re.M)
+_CONSTANT_RETURN = re.compile(r"^  ret (?!void)\S+ ([^%,\n]+)", re.M)
 _POINTER_COMPARISON = re.compile(r"= (?:ptrtoint|icmp (?:\w+ )+ptr %[^,]+, %)")
 _LITERAL = re.compile(r"[-+\w.]+")
 # Even at a cold call, LLVM inlines a function with so few instructions.
@@ -49,6 +50,8 @@ class Symbol:
     calls: tuple[Call, ...] = ()
     # All that a caller can learn of it without inlining it. None if that cannot be listed.
     face: str | None = None
+    is_small: bool = False  # Some rules look into a small function from those that call it by name.
+    callees: frozenset[str] = frozenset()  # Those that its source calls by name.
 
 
 def read_symbols(study: Study) -> dict[str, Symbol]:
@@ -66,7 +69,8 @@ def read_symbols(study: Study) -> dict[str, Symbol]:
     for function in module.definitions:
         line = module.metadata.fields(function.subprogram).get("line") if function in own else None
         optimized = study.before.module.functions.get(function.name)
-        references = _references(body_text(function))
+        body = body_text(function)
+        references = _references(body)
         references[function.name] -= 1  # Its own header.
         symbols[function.name] = Symbol(
             linkage=_function_linkage(study, function),
@@ -74,7 +78,9 @@ def read_symbols(study: Study) -> dict[str, Symbol]:
             line=int(line) if line else None,
             guests=frozenset(guests[function.name]),
             calls=_calls(optimized) if optimized else (),
-            face=_face(function, optimized) if optimized and function in own else None,
+            face=_face(optimized) if optimized and function in own else None,
+            is_small=is_small(function),
+            callees=frozenset(map(unquote, _CALLEE.findall(body, len(function.header)))),
         )
     return symbols
 
@@ -128,7 +134,7 @@ def _calls(function: Function) -> tuple[Call, ...]:
 def _constants(call: Instruction) -> tuple[str | None, ...] | None:
     constants: list[str | None] = []
     for value in call.values:
-        if value.startswith("%"):
+        if value.startswith("%") or value in ("poison", "undef"):
             constants.append(None)
         elif _LITERAL.fullmatch(value):
             constants.append(value)
@@ -137,9 +143,8 @@ def _constants(call: Instruction) -> tuple[str | None, ...] | None:
     return tuple(constants)
 
 
-def _face(front: Function, optimized: Function) -> str | None:
-    # Some rules look into small functions from their callers.
-    if is_small(front) or not optimized.is_defined:
+def _face(optimized: Function) -> str | None:
+    if not optimized.is_defined:
         return None
     body = body_text(optimized)
     pointers = sum(each.startswith("ptr") for each in optimized.parameters.values())
