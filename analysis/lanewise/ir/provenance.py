@@ -144,9 +144,11 @@ class _Marker:
 
     def _mark_loop(self, loop: NaturalLoop, scope: str) -> None:
         if loop.loop_ids:
-            for branch in loop.back_branches:
-                if loop_id := branch.attachments.get("llvm.loop"):
-                    self.loop_marks.setdefault(loop_id, _location(branch.index, LOOP_COLUMN, scope))
+            for loop_id in loop.loop_ids:
+                own = [b for b in loop.back_branches if b.attachments.get("llvm.loop") == loop_id]
+                mark = _location(own[0].index, LOOP_COLUMN, scope)
+                if self.loop_marks.setdefault(loop_id, mark) != mark:
+                    self._unshare(loop_id, own, mark)
             return
         # A loop node that holds only a location counts as debug information too.
         mark = _location(loop.back_branches[0].index, LOOP_COLUMN, scope)
@@ -154,6 +156,16 @@ class _Marker:
         for branch in loop.back_branches:
             if "!llvm.loop" not in self.lines[branch.index]:
                 self.lines[branch.index] += f", !llvm.loop {loop_id}"
+
+    def _unshare(self, loop_id: str, branches: list[Instruction], mark: str) -> None:
+        """Flang gives one node to all loops with the same directives, but each needs its mark."""
+        items = self.metadata.elements(loop_id)[1:]
+        kept = [item for item in items if not self.metadata.is_debug_node(item)]
+        fields = ", ".join([self.editor.next_node, mark, *kept])
+        copy = self.editor.add_node(f"distinct !{{{fields}}}")
+        for branch in branches:
+            line = self.lines[branch.index]
+            self.lines[branch.index] = re.sub(r"!llvm\.loop !\d+", f"!llvm.loop {copy}", line)
 
     def _without_debug_information(self, line: str) -> str:
         if line.startswith("    #dbg_"):
