@@ -146,3 +146,14 @@ def test_a_directive_is_deleted_only_for_an_error(run):
     text, fixed, _ = run(foreign + function("g", promise + carried), offer, on=Finding)
     assert text == foreign + function("g", carried)
     assert [each.hindrance for each in fixed.left] == [Hindrance.DELETES]
+
+
+def test_an_error_is_mended_rather_than_deleted(run):
+    carried = "  for (int i = 1; i < n; i++) a[i] = a[i - 1] * a[i];\n"
+
+    def offer(finding):
+        edits = (Edit(Span(2, 1, 3, 1), text) for text in ("", "#pragma nounroll\n"))
+        return [Fix(edit.text, Safety.SAFE, (edit,)) for edit in edits]
+
+    text = function("f", "#pragma clang loop vectorize(assume_safety)\n" + carried)
+    assert run(text, offer, on=Finding)[0] == function("f", "#pragma nounroll\n" + carried)

@@ -138,7 +138,10 @@ class _Rounds:
         return None
 
     def _usable(self, item: Item) -> list[Fix]:
-        return [fix for fix in self._searches[self._key(item)] if not self._hindrance(item, fix)]
+        """Mending what the user wrote comes before deleting it."""
+        fixes = self._searches[self._key(item)]
+        usable = [fix for fix in fixes if not self._hindrance(item, fix)]
+        return sorted(usable, key=_only_deletes) if isinstance(item, Finding) else usable
 
     def _key(self, item: Item) -> object:
         """Return what has to stay the same for the result of a search to stand."""
@@ -153,7 +156,7 @@ class _Rounds:
         if fix.flags:
             return Hindrance.FLAGS
         is_minor = isinstance(item, Finding) and item.severity is not Severity.ERROR
-        if is_minor and not any(each.text.strip() for each in fix.edits):
+        if is_minor and _only_deletes(fix):
             return Hindrance.DELETES
         return None if self._allowed.issuperset(risks(fix)) else Hindrance.RISK
 
@@ -234,6 +237,10 @@ class _Rounds:
         patch = self._patch
         moved = offset + sum(each.growth for each in patch.changes if each.end <= offset)
         return Entry(self._original.line(offset), patch.positions.line(moved), fix)
+
+
+def _only_deletes(fix: Fix) -> bool:
+    return not any(each.text.strip() for each in fix.edits)
 
 
 def _name(item: Item) -> object:
