@@ -4,13 +4,17 @@ from dataclasses import dataclass, replace
 
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.directive_edits import REMOVAL
-from lanewise.fixes.judging import shortfall, vectorizes
+from lanewise.fixes.judging import result_of, shortfall, vectorizes
 from lanewise.fixes.registry import proposals_for_finding, proposals_for_loop
 from lanewise.fixes.trial import Trial
 from lanewise.fp.compensation import error_terms
+from lanewise.quality.scalarized import Work, scalarized_parts
+from lanewise.quality.vector_loop import VectorLoop
 from lanewise.report import CauseKind, Finding, Fix, Severity, Verdict
 
 _SWITCHED_OFF = Declined("any change", "vectorization is switched off for this loop")
+_CALLS_BY_LANE = "it vectorizes, but still makes one call for each lane, and gains little"
+_LEAST_GAIN_AROUND_CALLS = 1.5
 _COMPENSATED = "the loop tracks its own rounding error, which that could destroy"
 
 
@@ -29,7 +33,9 @@ class Vectorize:
         return proposals
 
     def missed(self, trial: Trial) -> str | None:
-        return None if vectorizes(trial) else shortfall(trial)
+        if not vectorizes(trial):
+            return shortfall(trial)
+        return _CALLS_BY_LANE if _is_ruled_by_calls(trial) else None
 
     def refusal(self, fix: Fix) -> str | None:
         if fix.result and fix.result.gain is not None and fix.result.gain <= 1:
@@ -39,6 +45,17 @@ class Vectorize:
     def progress(self, trial: Trial) -> object:
         loops = trial.targets.values()
         return [{(cause.kind, cause.symbols) for cause in loop.causes} for loop in loops]
+
+
+def _is_ruled_by_calls(trial: Trial) -> bool:
+    """LLVM vectorizes around a math function that it must call once for each lane."""
+    sources = trial.targets_with(Verdict.VECTORIZED)
+    copies = [facts for each in sources for facts in trial.analysis.facts[each]]
+    loops = filter(None, map(VectorLoop.of, copies))
+    if not any(part.work is Work.CALL for loop in loops for part in scalarized_parts(loop)):
+        return False
+    result = result_of(trial)
+    return not (result and result.gain and result.gain >= _LEAST_GAIN_AROUND_CALLS)
 
 
 def _repairs_near(trial: Trial, subject: Subject) -> list[Proposal]:
