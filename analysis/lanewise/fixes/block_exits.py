@@ -113,7 +113,13 @@ def _before_jump(unit: Unit, jump: Node, statement: str) -> list[Edit]:
     in_block = jump.parent is not None and jump.parent.type == "compound_statement"
     gap = f"\n{indent}" if in_block and starts_line(unit, span) else " "
     opening, closing = ("", "") if in_block else ("{ ", " }")
-    if jump.type == "return_statement" and jump.named_children and _computes(unit, span):
+    plain = re.fullmatch(r"return\s*(?:-?\d{1,3}\s*)?;", unit.source.excerpt(span))
+    if (
+        jump.type == "return_statement"
+        and jump.named_children
+        and not plain
+        and _computes(unit, span)
+    ):
         name = fresh_name(unit, "result", "rounded")
         value = jump.named_children[0]
         left, right = ("(", ")") if value.type == "comma_expression" else ("", "")

@@ -15,6 +15,7 @@ from lanewise.loops.locate import SourceLoop
 from lanewise.loops.tracking import Instance
 from lanewise.memory.accesses import accesses
 from lanewise.memory.dependences import dependences, forwarded
+from lanewise.memory.indices import indices_of
 from lanewise.memory.scalars import reduction_operator
 from lanewise.report import Edit
 from lanewise.rules.missing_reduction import FORTRAN_OPERATORS
@@ -23,6 +24,7 @@ from lanewise.rules.missing_reduction import FORTRAN_OPERATORS
 _CHECKABLE_CLAUSES = ("reduction", "simdlen", "safelen")
 _MOST_ACCESSES = 32  # Beyond this, `dependences` no longer compares every pair.
 _PURE = re.compile(r"llvm\.(?:fmuladd|fma|f?abs|sqrt|copysign|[su]m(?:in|ax)|m(?:in|ax)num)\.")
+_CONVERSIONS = ("sext", "zext", "trunc", "sitofp", "uitofp")
 _REWRITES = frozenset({"reassoc", "arcp", "afn"})
 
 
@@ -114,7 +116,7 @@ def is_proved(analysis: Analysis, directive: Directive, loop: SourceLoop) -> boo
         return False
     if any(clause.name not in _CHECKABLE_CLAUSES for clause, _ in written.clauses):
         return False
-    if written.head.split()[-2:] != ["omp", "simd"] and written.head != "!$omp simd":
+    if not written.head.endswith("omp simd") or not _counts_plainly(analysis, loop):
         return False
     if not loop.front or analysis.unit.compiled.invocation.speed_level == 0:
         return False
@@ -126,6 +128,23 @@ def is_proved(analysis: Analysis, directive: Directive, loop: SourceLoop) -> boo
         for some in versions
         for each in some
     )
+
+
+def _counts_plainly(analysis: Analysis, loop: SourceLoop) -> bool:
+    """OpenMP counts the iterations beforehand, from the header alone and in the index's type."""
+    unit = analysis.unit
+    names = {each.name.lower() for each in indices_of(unit, loop)}
+    targets = (each.target for each in unit.expressions(loop.span).assignments)
+    if any(each.text.lower() in names and not loop.header.encloses(each.span) for each in targets):
+        return False
+    if unit.is_fortran:
+        return bool(names)
+    if any(
+        each.name == "omp simd" and not each.ignored for each in analysis.directives.for_loop(loop)
+    ):
+        return bool(names)
+    converts = any(each.opcode in _CONVERSIONS for each in unit.instructions_in(loop.header))
+    return bool(names) and not converts and "!=" not in unit.source.excerpt(loop.header)
 
 
 def _memory_allows(loop: NaturalLoop, safelen: int | None) -> bool:

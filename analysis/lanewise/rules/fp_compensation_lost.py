@@ -26,9 +26,9 @@ float total(const float *a, int n) {
 
 ## What to do
 
-In C and C++, start the function's body with `#pragma clang fp reassociate(off)`. In Fortran, add
-`-fno-associative-math` after the other flags for this file: under `-ffast-math`, Flang does not
-respect parentheses. Making only the new sum `volatile` is not enough.
+In C and C++, start the body of the loop or function with `#pragma clang fp reassociate(off)`. In
+Fortran, add `-fno-associative-math` after the other flags for this file: under `-ffast-math`, Flang
+does not respect parentheses. Making only the new sum `volatile` is not enough.
 """
 
 from collections.abc import Iterator

@@ -21,7 +21,8 @@ double cross(double ax, double ay, double bx, double by) {
 ## What to do
 
 Add `-ffp-contract=fast-honor-pragmas` after the other floating-point flags. It fuses as freely
-everywhere else, and obeys the pragma. Nothing is reported for a target without fused multiply-add.
+everywhere else, and obeys the pragma. After `-ffast-math`, Clang warns of that override unless
+`-Wno-overriding-option` is given. Nothing is reported for a target without fused multiply-add.
 """
 
 import math

@@ -24,7 +24,8 @@ void enclose(double a, double b, double *low, double *high) {
 
 In C and C++, put `#pragma STDC FENV_ACCESS ON` at the start of the function's body. For a whole
 file, `-frounding-math` covers the rounding mode, and `-ffp-model=strict` the flags as well. Loops
-under any of these are not vectorized.
+under any of these are not vectorized. In fast-math code, Clang accepts the pragma only after
+`#pragma float_control(precise, on)`.
 
 Flang 22 treats `ieee_set_rounding_mode` and `ieee_get_flag` the same way, and has no directive or
 flag against it. Make the operands and the result `volatile`, or move the arithmetic into a

@@ -21,8 +21,9 @@ float or_zero(float x) {
 ## What to do
 
 Add `-fno-finite-math-only` after the other floating-point flags; with Flang, add
-`-fhonor-nans -fhonor-infinities`. The rest of `-ffast-math` stays in force. A pragma is not enough,
-since the flag also marks each function's arguments and result as finite.
+`-fhonor-nans -fhonor-infinities`. With either compiler, one of those two is enough for a test of
+only its kind. The rest of `-ffast-math` stays in force. A pragma is not enough, since the flag also
+marks each function's arguments and result as finite.
 """
 
 import re

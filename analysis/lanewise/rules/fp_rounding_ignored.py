@@ -35,6 +35,10 @@ void widen(float *restrict upper, const float *restrict x, float margin, int n) 
 }
 ```
 
+Restore the mode on every way out of the block; in C++, a destructor does that for exceptions too.
+Unlike the pragma, `fesetround` also holds in the functions that you call, and it does not apply to
+constants such as `0.1`.
+
 Nothing is reported if no inexact operation is left for run time, or if the function or its callers
 in the file may have set the mode already. `FE_TONEAREST` is reported only after a call that sets
 another mode. If a caller in another file sets the mode, the pragma is redundant: replace it with
@@ -127,6 +131,9 @@ def _survives(analysis: Analysis, function: Function, instruction: Instruction) 
         # A merged or hoisted operation keeps only the mark of its line, or none.
         for each in host.instructions:
             origin = final.origin(each)
+            front = final.front_instruction(each)
+            if front and front.opcode in ("br", "switch") and front in function.instructions:
+                origin = None  # It was moved above a branch, and took that one's mark.
             if (origin and origin.exact) or not _same_kind(analysis, instruction, each):
                 continue
             at = analysis.unit.position_of_index(origin.index) if origin else None

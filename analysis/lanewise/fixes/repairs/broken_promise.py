@@ -39,12 +39,16 @@ def propose(fault: Fault) -> Iterator[Proposal]:
         if promised.is_concurrent:
             yield _plain_do(fault, promised)
             continue
-        yield from _with_safelen(fault, loops)
+        # The same promise in another dialect is just as wrong.
+        on_loop = fault.analysis.directives.for_loop(promised.governed)
+        promises = [each for each in on_loop if each.promise and each.name != "do concurrent"]
+        if len(promises) == 1:
+            yield from _with_safelen(fault, loops)
         if may_remove(fault):
-            directive = promised.directive
+            obeyed = not all(each.ignored for each in promises)
             changes = float_changes(fault.analysis, promised.governed, reorders=True)
-            effect = Effect(changes=() if directive.ignored else changes, proofs=(_PROOF,))
-            yield without(fault, [directive], Trait.INDEPENDENT, effect)
+            effect = Effect(changes=changes if obeyed else (), proofs=(_PROOF,))
+            yield without(fault, promises, Trait.INDEPENDENT, effect)
 
 
 def _with_safelen(fault: Fault, loops: list[Promised]) -> Iterator[Proposal]:

@@ -30,7 +30,9 @@ from lanewise_grammars.catalogue import Placement
 
 _FLAG = "-fopenmp-simd"
 _ON_LOOPS = (Placement.LOOP, Placement.LOOP_OR_FUNCTION)
-_LEAVES_BLOCK = re.compile(r"^[\s\d]*(?:end|else|case|contains|#)|\}", re.I | re.M)
+_LEAVES_BLOCK = re.compile(
+    r"^[\s\d]*(?:end|else|case|contains|#\s*(?:if|el|endif))|\}", re.I | re.M
+)
 # The OpenMP directives that `-fopenmp-simd` gives a meaning to.
 _WOKEN = re.compile(
     r"(?:\#?pragma\s+|[!c*]\$|\")omp\s+(?!end)[\w ]*?"
@@ -48,7 +50,7 @@ def propose(fault: Fault) -> Iterator[Proposal]:
         if proposal := _put_to_work(fault, directive):
             yield proposal
         elif _is_dead(fault.unit, directive) and may_remove(fault):
-            proof = "this compiler does not act on it, and has nothing to put in its place"
+            proof = "this compiler does not act on it, so the build stays the same"
             yield without(fault, [directive], None, Effect(proofs=(proof,)))
 
 
@@ -108,8 +110,12 @@ def _needed_first(fault: Fault, directives: list[Directive], action: str) -> Pro
             line = loops[0].directive.span.line
             return Declined(action, f"the directive at line {line} denies a proved dependence")
     for promised, missing in omissions(fault.analysis):
-        if promised.directive in directives:
-            return declaring(fault, promised, missing)
+        if promised.directive in directives and not promised.directive.ignored_part:
+            proposal = declaring(fault, promised, missing)
+            if promised.directive is directives[0]:
+                return proposal
+            line = promised.directive.span.line
+            return replace(proposal, action=f"{proposal.action} at line {line}")
     return None
 
 
@@ -178,7 +184,8 @@ def _intended_loop(analysis: Analysis, directive: Directive) -> SourceLoop | Non
     if around and not (found and around[-1].span.encloses(found.span)):
         header = around[-1].header
         starts_body = not any(header < each < place for each in _statements(unit, header))
-        found = around[-1] if starts_body else None
+        is_conditional = _LEAVES_BLOCK.search(_between(unit, header, place))
+        found = around[-1] if starts_body and not is_conditional else None
     if found is None or not is_plainly_written(unit, found):
         return None
     return found if unit.is_fortran or starts_line(unit, found.span) else None

@@ -30,6 +30,8 @@ def declaring(fault: Fault, promised: Promised, missing: list[Scalar]) -> Propos
         return Declined("add a clause", f"none can describe {listed(lacking)} as it is written")
     text = " ".join(dict.fromkeys(filter(None, clauses.values())))
     action = f"add {code(text)}"
+    if directive.ignored_part:
+        return Declined(action, "the compiler stops reading the directive before its end")
     if promised.is_concurrent:
         edit = appended(unit, directive.span, keyword_case(unit, promised.governed, text))
     elif is_editable(unit, directive):

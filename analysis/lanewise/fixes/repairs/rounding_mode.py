@@ -27,6 +27,7 @@ from lanewise.fp.environment.operations import read_operation
 from lanewise.ir.instruction import Instruction
 from lanewise.report import Edit, Language, Span
 from lanewise.syntax.c_text import read_c
+from lanewise.syntax.positions import blank
 from lanewise.unit import Unit
 
 _ACTION = "switch the mode with `fesetround`"
@@ -34,6 +35,7 @@ _DECIMAL = re.compile(
     r"(?<![\w.])((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d{1,4})?)[fl]?(?![\w.])", re.I
 )
 _PREPROCESSOR = re.compile(r"[ \t]*#[ \t]*(if|el|endif|include)(.*)")
+_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include", re.M)
 _ONLY_FAILS = ("__assert_fail", "abort", "__clang_call_terminate")
 
 
@@ -107,6 +109,11 @@ def _obstacle(fault: Fault, directive: Directive, blocks: list[Span]) -> str | N
         return NOT_SPELLED_OUT
     if not blocks or _conditions(unit, directive.span.line) != _conditions(unit, blocks[0].line):
         return "the pragma is under an `#if` of its own"
+    if blocks[0].encloses(directive.span):
+        if directive.span not in leading_pragmas(unit, blocks[0]):
+            return "the pragma is not at the start of its block"
+    elif directive.scope and _INCLUDE.search(unit.source.excerpt(directive.scope)):
+        return "it also covers the files that are included after it"
     changes = Changes(unit)
     setters = [
         unit.position(access.call)
@@ -157,6 +164,7 @@ def _in_place_of(unit: Unit, directive: Directive, lines: list[str]) -> Edit:
     before = unit.source.line(place.line)[: place.column - 1]
     if before.strip():
         return Edit(place, "\n".join(["", *lines]))
+    lines = [before + each.lstrip() if each.lstrip().startswith("#") else each for each in lines]
     return Edit(Span(place.line, 1, place.end_line, place.end_column), "\n".join(lines))
 
 
@@ -231,11 +239,16 @@ def _changes(
     words = MODE_WORDS[directive.settings[Setting.ROUNDING]]
     yield f"results change, as they now round {words} as the source asks"
     read = read_c(fault.unit.source.text)
-    text = " ".join(read.code[slice(*read.positions.range(each))] for each in blocks)
+    start, end = read.positions.range(directive.scope or directive.span)
+    text = read.code[start:end]
+    bodies = [read.positions.range(each) for each in fault.unit.outline.blocks]
+    has_globals = (
+        not blocks[0].encloses(directive.span) and "=" in blank(read.code, bodies)[start:end]
+    )
     inexact = (e[0] for e in _DECIMAL.finditer(text) if Fraction(e[1]).denominator.bit_count() > 1)
     if literal := next(inexact, None):
         yield f"constants such as {code(literal)} round to nearest"
-    elif re.search(r"\b(?:static|constexpr)\b", text):
+    if has_globals or re.search(r"\b(?:static|constexpr)\b[^;{(]*=", text):
         yield "static initializers round to nearest"
     if includes and len(_rounding_pragmas(fault)) > 1:
         yield "with `<fenv.h>`, the other `FENV_ROUND` pragmas no longer apply to constants"
