@@ -77,8 +77,9 @@ def shape(tree: LoopTree, node: Node) -> tuple[str, ...]:
 
 
 def unknown_call(tree: LoopTree) -> Instruction | None:
-    """Find a call in the loop that may change a bound or a base."""
-    calls = (each for each in tree.front.instructions if each.is_call)
+    """Find a call in the loop or its head that may change a bound or a base."""
+    head = tree.unit.instructions_in(tree.loop.header)
+    calls = (each for each in (*head, *tree.front.instructions) if each.is_call)
     return next((each for each in calls if not _only_reads(tree.function.module, each)), None)
 
 
@@ -110,7 +111,9 @@ class Reloads:
         self._tree = tree
         self._function = tree.function
         stores = [each for each in tree.front.instructions if each.opcode == "store"]
-        self._stores = [each for each in stores if not self._is_variable(each.pointer or "")]
+        self._stores = [
+            each for each in stores if not self._function.is_stack_slot(each.pointer or "")
+        ]
         self._changed = {shape(tree, t) for n in walk(tree.node) if (t := target_of(n))}
         # Macros hide some assignments from the syntax.
         self._changed |= {(self._name_at(each.pointer or ""),) for each in stores} - {("",)}
@@ -188,9 +191,6 @@ class Reloads:
         read = {self._name_at(each.pointer or "") for each in loads}
         return not read <= {"", name, "this"}
 
-    def _is_variable(self, address: str) -> bool:
-        return self._function.is_stack_slot(address)
-
     def _name_at(self, address: str) -> str:
         module = self._function.module
         if not address.startswith("@"):
@@ -248,7 +248,7 @@ class Reloads:
         if any(each.opcode in ("and", "lshr", "shl", "ashr") for each in code):
             return False  # A bit-field.
         slot = load.pointer or ""
-        if self._is_variable(slot) and aliases_of(self._function).is_private(slot):
+        if self._function.is_stack_slot(slot) and aliases_of(self._function).is_private(slot):
             return False
         return any(may_alias(self._function, store, load) for store in self._stores)
 

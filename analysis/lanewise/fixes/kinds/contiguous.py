@@ -2,148 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.directives.clauses import split_outside_brackets
 from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.fortran_shapes import Array, Mention, Specifications
 from lanewise.fixes.registry import fix_kind
+from lanewise.memory.accesses import accesses
 from lanewise.memory.indices import indices_of, mentions, subscripts
+from lanewise.memory.model import Pattern
 from lanewise.report import CauseKind, Edit
-from lanewise.syntax.fortran_forms import NAME, Form
-from lanewise.syntax.fortran_scopes import Scope, find_scopes, unit_name
+from lanewise.syntax.fortran_forms import Form
 from lanewise.syntax.fortran_text import read_fortran
 from lanewise.unit import Unit
 
-_SPECIFIES = re.compile(
-    r"(?:integer|real|complex|logical|character|doubleprecision|doublecomplex|byte)"
-    r"(?:\*\d+|\*?\(\))?|(?:type|class|intent)\(\)"
-    r"|dimension|pointer|allocatable|target|contiguous|volatile|asynchronous|value|optional"
-)
-_ENTITY = re.compile(NAME)
 _FREE_FORM_LIMIT = 132
-
-
-@dataclass(frozen=True)
-class _Mention:
-    """What one specification statement says of a name."""
-
-    form: Form
-    attributes: frozenset[str]
-    shape: str | None
-    names: tuple[str, ...]  # All that the statement declares.
-    colons: int | None  # Where its `::` is, if it declares a type.
-
-
-@dataclass(frozen=True)
-class _Array:
-    spelled: str
-    name: str
-    scope: Scope
-    mentions: tuple[_Mention, ...]
-
-    @property
-    def attributes(self) -> set[str]:
-        return {word for each in self.mentions for word in each.attributes}
-
-    @property
-    def may_have_gaps(self) -> bool:
-        shapes = [each.shape for each in self.mentions if each.shape]
-        is_open = any(split_outside_brackets(each, ",")[0].endswith(":") for each in shapes)
-        return is_open and self.attributes.isdisjoint(("allocatable", "contiguous"))
-
-
-class _File:
-    """The statements as one set of `#if` branches shows them."""
-
-    def __init__(self, unit: Unit, view: int) -> None:
-        read = read_fortran(unit.source.text, unit.fixed_form, unit.line_length)
-        self.positions = read.positions
-        self.forms = [Form(each) for each in read.statements[view]]
-        self.scopes = find_scopes(self.forms)
-
-    def around(self, offset: int) -> list[Scope]:
-        """Return the scopes around a place, the innermost first."""
-        return [
-            each
-            for each in reversed(self.scopes)
-            if self.forms[each.first].statement.start
-            <= offset
-            < self.forms[each.last].statement.end
-        ]
-
-    def name_of(self, scope: Scope) -> str:
-        return unit_name(self.forms[scope.first]) or ""
-
-    def dummies(self, scope: Scope) -> list[str]:
-        head = rf"(?:subroutine|function){self.name_of(scope).lower()}\(([^)]*)"
-        found = re.search(head, self.forms[scope.first].code)
-        return found[1].split(",") if found and scope.kind == "procedure" else []
-
-    def namesakes(self, scope: Scope) -> list[Scope]:
-        """Return the interface bodies that describe a procedure."""
-        is_external = len(self.around(self.forms[scope.first].statement.start)) == 1
-        is_separate = self.forms[scope.first].code.startswith("module")
-        name = self.name_of(scope).lower()
-        blocks = [each for each in self.scopes if each.kind == "interface"]
-        return [
-            each
-            for each in self.scopes
-            if (is_external or is_separate) and each.kind == "procedure" and each is not scope
-            if self.name_of(each).lower() == name
-            if any(block.first < each.first < block.last for block in blocks)
-        ]
-
-    def declared(self, scope: Scope, name: str, spelled: str) -> _Array | None:
-        inner = [each for each in self.scopes if scope.first < each.first <= scope.last]
-        own = (
-            self.forms[index]
-            for index in range(scope.first, scope.last)
-            if not any(each.first <= index <= each.last for each in inner)
-            if index > scope.first or scope.kind == "program"
-        )
-        found = tuple(filter(None, (_mention(form, name) for form in own)))
-        return _Array(spelled, name, scope, found) if found else None
-
-    def lookup(self, offset: int, spelled: str) -> _Array | None:
-        name = spelled.lower().rpartition("%")[2].strip()
-        if "%" in spelled:
-            types = (each for each in self.scopes if each.kind == "type")
-            components = list(filter(None, (self.declared(e, name, spelled) for e in types)))
-            return components[0] if len(components) == 1 else None
-        for scope in self.around(offset):
-            for each in (scope, *self.namesakes(scope)):
-                if array := self.declared(each, name, spelled):
-                    return array
-        return None
-
-
-def _mention(form: Form, name: str) -> _Mention | None:
-    text = form.code
-    if not form.keywords or name not in text:
-        return None
-    outline = form.top_level(0, len(text))
-    keyword = _SPECIFIES.match(outline)
-    if keyword is None:
-        return None
-    # Find the same place in the code, with what the parentheses hold.
-    start = 0
-    for _ in range(outline.index("::") if "::" in outline else keyword.end()):
-        start = form.closers.get(start, start + 1)
-    head = split_outside_brackets(text[:start], ",")
-    entities = split_outside_brackets(text[start:].removeprefix("::"), ",")
-    names = tuple(found[0] if (found := _ENTITY.match(each)) else "" for each in entities)
-    if name not in names:
-        return None
-    own = entities[names.index(name)].removeprefix(name)
-    shared = (each.removeprefix("dimension") for each in head if each.startswith("dimension("))
-    shape = own if own.startswith("(") else next(shared, None)
-    words = frozenset(each.partition("(")[0] for each in head)
-    declares_type = re.match(r"(?!intent)(?:inte|real|com|log|cha|dou|byte|type|class)", text)
-    colons = start if declares_type and "::" in outline else None
-    return _Mention(form, words, subscripts(shape)[0] if shape else None, names, colons)
+_NEVER_COPIED = ("target", "volatile", "asynchronous")
 
 
 @fix_kind
@@ -155,12 +31,13 @@ def propose(subject: Subject) -> Iterator[Proposal]:
     read = read_fortran(unit.source.text, unit.fixed_form, unit.line_length)
     offset, _ = read.positions.range(subject.source.span)
     edits: dict[Edit, None] = {}
-    shown: tuple[_File, list[_Array]] | None = None
-    for file in (_File(unit, view) for view in range(len(read.statements))):
+    shown: tuple[Specifications, list[Array]] | None = None
+    for file in (Specifications(unit, view) for view in range(len(read.statements))):
         found = (file.lookup(offset, name) for name in names)
         arrays = [each for each in found if each and each.may_have_gaps]
         if not arrays:
             continue
+        arrays += _others(subject, file, offset, arrays)
         shown = shown or (file, arrays)
         if reason := next(
             (text for each in arrays for text in _objections(file, each, arrays)), None
@@ -176,24 +53,54 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         )
 
 
+def _others(
+    subject: Subject, file: Specifications, offset: int, arrays: list[Array]
+) -> list[Array]:
+    """Return the arrays that would otherwise be gathered, where that adds no risk to results."""
+    named = (
+        facts.namer.access(each.instruction)
+        for facts in subject.scalar_copies
+        for each in (accesses(facts.loop) if facts.loop else ())
+        if each.pattern is Pattern.UNKNOWN_STRIDE
+    )
+    names = {
+        e.name.lower(): e.name for e in named if e and not _is_crossed(subject, e.name, e.text)
+    }
+    for each in arrays:
+        names.pop(each.spelled.lower(), None)
+    found = filter(None, (file.lookup(offset, name) for name in names.values()))
+    # Components that share a declaration can only be changed together.
+    components = {each.mentions[0].form for each in arrays if each.scope.kind == "type"}
+    return [
+        each
+        for each in found
+        if each.may_have_gaps
+        if each.attributes.isdisjoint(("pointer", *_NEVER_COPIED))
+        or each.mentions[0].form in components
+    ]
+
+
 def _strided(subject: Subject) -> Iterator[str]:
-    """Yield the arrays with a stride, less those that the loop crosses by a later subscript."""
-    unit = subject.unit
-    counters = [each.name for each in indices_of(unit, subject.source)]
     for cause in subject.causes(CauseKind.STRIDE):
-        texts = [unit.source.excerpt(each.span).lower() for each in cause.related]
+        texts = [subject.unit.source.excerpt(each.span) for each in cause.related]
         for name in cause.symbols:
-            own = [e.removeprefix(name.lower()) for e in texts if e.startswith(name.lower())]
-            later = [" ".join(subscripts(each)[1:]) for each in own]
-            if len(counters) != 1 or not any(mentions(unit, each, counters[0]) for each in later):
+            if not any(_is_crossed(subject, name, text) for text in texts):
                 yield name
 
 
-def _action(arrays: list[_Array]) -> str:
+def _is_crossed(subject: Subject, name: str, element: str) -> bool:
+    """Does the loop move along a later subscript, which has a stride whatever is declared?"""
+    indices = indices_of(subject.unit, subject.source)
+    if len(indices) != 1 or not re.match(rf"{re.escape(name)}\s*\(", element, re.I):
+        return False
+    return mentions(subject.unit, " ".join(subscripts(element)[1:]), indices[0].name)
+
+
+def _action(arrays: list[Array]) -> str:
     return f"declare {listed(code(each.spelled) for each in arrays)} `contiguous`"
 
 
-def _promise(file: _File, arrays: list[_Array]) -> str:
+def _promise(file: Specifications, arrays: list[Array]) -> str:
     pointers = [code(each.spelled) for each in arrays if "pointer" in each.attributes]
     dummies = [code(each.spelled) for each in arrays if "pointer" not in each.attributes]
     promises = []
@@ -204,16 +111,18 @@ def _promise(file: _File, arrays: list[_Array]) -> str:
     if pointers:
         promises.append(f"every target of {listed(pointers)} is contiguous")
     owners = [each.scope for each in arrays if each.name in file.dummies(each.scope)]
+    if any(e.name in file.dummies(e.scope) and "pointer" in e.attributes for e in arrays):
+        promises.append("callers declare the pointers that they pass `contiguous` too")
     if owners:
         name = code(file.name_of(owners[0]))
         promises.append(f"any interface block for {name} in another file is changed to match")
     return ", and that ".join(promises)
 
 
-def _objections(file: _File, array: _Array, wanted: list[_Array]) -> Iterator[str]:
+def _objections(file: Specifications, array: Array, wanted: list[Array]) -> Iterator[str]:
     name = code(array.spelled)
     if "pointer" not in array.attributes:
-        for word in sorted(array.attributes & {"target", "volatile", "asynchronous"}):
+        for word in sorted(array.attributes.intersection(_NEVER_COPIED)):
             yield f"{name} is declared {code(word)}, so a copy of it would not do"
         return
     if array.scope.kind == "type" and not _is_only(array.mentions[0], wanted):
@@ -228,7 +137,7 @@ def _objections(file: _File, array: _Array, wanted: list[_Array]) -> Iterator[st
             yield f"line {line} points {name} at a section that is not contiguous"
 
 
-def _is_local(array: _Array) -> bool:
+def _is_local(array: Array) -> bool:
     return array.scope.kind not in ("type", "module")
 
 
@@ -243,7 +152,7 @@ def _has_gaps(target: str) -> bool:
     return strided or (bool(ranges) and any(each != ["", ""] for each in parts[: ranges[-1]]))
 
 
-def _twins(file: _File, array: _Array) -> Iterator[_Array]:
+def _twins(file: Specifications, array: Array) -> Iterator[Array]:
     """Yield the same argument in the file's interface blocks, where it may have another name."""
     dummies = file.dummies(array.scope)
     for scope in file.namesakes(array.scope) if array.name in dummies else ():
@@ -254,14 +163,14 @@ def _twins(file: _File, array: _Array) -> Iterator[_Array]:
             yield from [twin] if twin and twin.may_have_gaps else []
 
 
-def _is_only(mention: _Mention, arrays: list[_Array]) -> bool:
+def _is_only(mention: Mention, arrays: list[Array]) -> bool:
     """Does the statement declare a type for these arrays and for nothing else?"""
     names = {e.name for e in arrays if any(other.form is mention.form for other in e.mentions)}
     return mention.colons is not None and names.issuperset(mention.names)
 
 
-def _edits(unit: Unit, file: _File, arrays: list[_Array]) -> Iterator[Edit]:
-    groups: dict[Form, tuple[_Mention, list[str]]] = {}
+def _edits(unit: Unit, file: Specifications, arrays: list[Array]) -> Iterator[Edit]:
+    groups: dict[Form, tuple[Mention, list[str]]] = {}
     for array in arrays:
         shaping = next(each for each in array.mentions if each.shape)
         groups.setdefault(shaping.form, (shaping, []))[1].append(array.spelled)
@@ -274,7 +183,8 @@ def _edits(unit: Unit, file: _File, arrays: list[_Array]) -> Iterator[Edit]:
             place = file.positions.span(end, end)
             line = unit.source.line(place.line).expandtabs(6)
             if len(line) + len(word) + 2 <= limit or "%" in names[0]:
-                yield Edit(place, f", {word}")
+                is_tight = re.search(r",[a-z]{4}", statement.spelled(0, mention.colons), re.I)
+                yield Edit(place, f",{word}" if is_tight else f", {word}")
                 continue
         span = file.positions.span(*statement.range())
         indent = writing.indentation(unit, span.line)

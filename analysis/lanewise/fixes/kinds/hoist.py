@@ -20,6 +20,7 @@ from lanewise.fixes.c_loop_tree import (
 )
 from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
 from lanewise.fixes.debug_types import type_of
+from lanewise.fixes.preamble import declared_before
 from lanewise.fixes.registry import fix_kind
 from lanewise.fixes.reloaded import Reloaded, Reloads, Role, shape, unknown_call
 from lanewise.memory.indices import indices_of, mentions
@@ -33,6 +34,9 @@ _ACTION = "copy the bound or base to a local variable"
 _KINDS = ("for", "while", "range for")
 _OWNER = re.compile(r"vector<|basic_string<")
 _PROOF = "a store to an element cannot resize or move a standard container"
+_SETS_APART = re.compile(
+    r"acc\b|omp\s+(?!(parallel\s+)?(for|simd)\b)|.*\bdefault\s*\(\s*\w*private"
+)
 _RESERVED = ("int", "long", "short", "char", "signed", "default", "class", "new", "case", "this")
 
 
@@ -65,7 +69,7 @@ def propose(subject: Subject) -> Iterator[Proposal]:
     if not tree.is_sound:
         return
     locals_ = _locals(tree)
-    if reason := _obstacle(subject, tree, locals_):
+    if reason := _obstacle(tree, locals_):
         yield Declined(_ACTION, reason)
     elif locals_:
         yield _as_range_for(tree, locals_) or _hoisted(tree, locals_)
@@ -81,24 +85,21 @@ def _locals(tree: LoopTree) -> list[_Local]:
     return [_Local(tree.text(some[0].node), tuple(some)) for some in steering]
 
 
-def _obstacle(subject: Subject, tree: LoopTree, locals_: list[_Local]) -> str | None:
+def _obstacle(tree: LoopTree, locals_: list[_Local]) -> str | None:
     if call := unknown_call(tree):
         position = tree.unit.position(call)
         return f"the call on line {position[0] if position else tree.loop.span.line} may change it"
     kinds = {each.type for each in walk(tree.node)}
     if not kinds.isdisjoint(("lambda_expression", "labeled_statement", "goto_statement")):
         return "the loop holds a lambda, a label or a `goto`"
-    start = list(walk(tree.part("initializer")))
-    calls = (tree.text(each.children[0]) for each in start if each.type == "call_expression")
-    if locals_ and not all(re.search(r"\b(c?begin|size|length|data)$", each) for each in calls):
-        return "a call in the loop's head runs first, and may change it"
     names = {name for each in locals_ for name in re.findall(r"[A-Za-z_]\w*", each.text)}
-    for directive in subject.analysis.directives.for_loop(tree.loop):
-        clauses = re.findall(r"(?:private|linear|reduction|map)\s*\(([^)]*)", directive.spelling)
+    for annotation in tree.loop.annotations:
+        spelling = code(f"{annotation.sentinel} {annotation.text}")
+        clauses = re.findall(r"(?:private|linear|reduction)\s*\(([^)]*)", annotation.text)
         if any(mentions(tree.unit, each, name) for each in clauses for name in names):
-            return f"{code(directive.spelling)} gives the loop a copy of its own"
-        if re.search(r"\b(target|task\w*)\b", directive.spelling):
-            return f"{code(directive.spelling)} runs the loop elsewhere or later"
+            return f"{spelling} gives the loop a copy of its own"
+        if _SETS_APART.match(annotation.text):
+            return f"it would then be read outside {spelling}"
     return None
 
 
@@ -120,7 +121,10 @@ def _hoisted(tree: LoopTree, locals_: list[_Local]) -> Proposal:
         names[local.text if local.first.role is not Role.CONTAINER else value] = name
         lines.append(f"{_declaration(tree, local)}{name} = {value};")
         edits += [Edit(tree.span(use.node), name) for use in local.uses]
-    before, after = _placed(tree, lines)
+    placed = declared_before(tree.unit, tree.loop, lines)
+    if placed is None:
+        return Declined(action, "an `#if` stands between the loop and its directive")
+    before, after = placed
     return _candidate(tree, locals_, action, (*before, *edits, *after))
 
 
@@ -277,37 +281,6 @@ def _is_free(tree: LoopTree, name: str) -> bool:
     macros = "\n".join(re.findall(r"^\s*#\s*define(?:.*\\\n)*.*", unit.source.text, re.M))
     alone = rf"(?<!\.)(?<!->)\b{name}\b"
     return not re.search(alone, f"{unit.source.excerpt(function.span)}\n{macros}")
-
-
-def _placed(tree: LoopTree, lines: list[str]) -> tuple[list[Edit], list[Edit]]:
-    """Return the edits before the loop and after it."""
-    unit, loop = tree.unit, tree.loop
-    whole = writing.with_directives(loop)
-    indent = writing.indentation(unit, loop.span.line)
-    read = read_c(unit.source.text)
-    start, end = read.positions.range(whole)
-    lead = len(read.code[:start].rstrip())
-    is_c89 = (unit.compiled.invocation.value("-std=") or "").endswith(("89", "90", "199409"))
-    in_block = writing.is_in_block(unit, whole) and not (is_c89 and read.code[lead - 1] != "{")
-    if not writing.starts_line(unit, whole):
-        opening, closing = ("", "") if in_block else ("{ ", " }")
-        inline = writing.insert_before(whole, f"{opening}{' '.join(lines)} ")
-        return [inline], [writing.insert_after(whole, closing)] if closing else []
-    if in_block:
-        return [writing.lines_before(whole.line, (indent + each for each in lines))], []
-    parent = read.positions.span(lead, lead)
-    outer = writing.indentation(unit, unit.statement_at((parent.line, parent.column - 1)).line)
-    ends_line = not read.code[end:].partition("\n")[0].strip()
-    if read.code[lead - 1] in ";{}:":
-        # A block of its own, as C89 and a label need. The loop stays where it is.
-        before = [writing.lines_before(whole.line, (indent + each for each in ("{", *lines)))]
-        outer = indent
-    else:
-        declarations = writing.lines_before(whole.line, (indent + each for each in lines))
-        before = [Edit(parent, " {"), declarations]
-    if ends_line:
-        return before, [writing.lines_after(unit, whole.end_line, [f"{outer}}}"])]
-    return before, [writing.insert_after(whole, " }")]
 
 
 def _as_range_for(tree: LoopTree, locals_: list[_Local]) -> Candidate | None:

@@ -137,7 +137,7 @@ def _promise(subject: Subject) -> str:
     assignments = subject.unit.expressions(subject.source.span).assignments
     arrays = listed(code(each.target.name) for each in assignments if each.target.has_subscript)
     claim = f"no iteration touches {f'an element of {arrays} that' if arrays else 'what'} another"
-    return f"{claim} writes, so that {listed(particulars)}" if particulars else f"{claim} writes"
+    return f"{claim} writes: {listed(particulars)}" if particulars else f"{claim} writes"
 
 
 def _particular(subject: Subject, namer: Namer, dependence: Dependence) -> str | None:

@@ -16,6 +16,7 @@ from lanewise.fixes.pointer_overlap import (
     parameter_names,
     written_loops,
 )
+from lanewise.fixes.preamble import is_c89
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.module import Function
 from lanewise.loops.study import Study
@@ -141,10 +142,8 @@ def _written(function: Function) -> set[str]:
 def _spelling(unit: Unit) -> str:
     if habit := Counter(_SPELLED.findall(read_c(unit.source.text).code)).most_common(1):
         return str(habit[0][0])
-    standard = unit.compiled.invocation.value("-std=") or ""
-    is_old = standard.endswith(("89", "90", "199409"))
     # C++ may include a C header.
-    portable = unit.source.language is Language.CXX or is_header(unit.source.path) or is_old
+    portable = unit.source.language is Language.CXX or is_header(unit.source.path) or is_c89(unit)
     return "__restrict" if portable else "restrict"
 
 

@@ -16,13 +16,12 @@ from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.debug_types import type_of
 from lanewise.fixes.registry import fix_kind
 from lanewise.memory.accesses import accesses
-from lanewise.memory.indices import Index, indices_of
+from lanewise.memory.indices import Index, indices_of, mentions
 from lanewise.report import CauseKind, Edit, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit
 
 _UNCOUNTED = re.compile(r"may wrap around|variable step")
-_PLAIN_SUBSCRIPT = r"(\d{{1,2}}\*)?{0}(\*\d{{1,2}})?([-+]\d{{1,4}})?"
 _LARGEST_PROVED_STEP = 32  # No address space has more than 2**57 bytes.
 
 
@@ -38,7 +37,7 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         return
     tree, index = LoopTree(unit, loop), indices[0]
     test = tree.part("condition")
-    if not tree.is_sound or test is None or operator_of(test) not in ("<", "<=", ">", ">=", "!="):
+    if not tree.is_sound or test is None:
         return
     uses = [e for e in walk(tree.node) if e.type == "identifier" and tree.text(e) == index.name]
     tested = next((each for each in uses if is_within(each, test)), None)
@@ -93,14 +92,17 @@ def _declared_type(tree: LoopTree, name: str, uses: list[Node]) -> Span | None:
     read = read_c(tree.unit.source.text)
     first, last = read.positions.range(function.span)
     mentioned = re.findall(rf"\b{name}\b", read.code[first:last])
-    alone = re.compile(rf"[;{{}}]\s*(?:register\s+)?(?!static)((?:[\w:]+ )*?[\w:]+)\s+{name}\s*;")
+    alone = re.compile(
+        rf"[;{{}}]\s*(?:register\s+)?(?!static)((?:[\w:]+ )*?[\w:]+)\s+{name}\s*(?:=\s*0\s*)?;"
+    )
     found = alone.search(read.code, first, last)
     if not found or len(mentioned) != len(uses) + 1:
         return None
     # A macro may use it too.
     slots = [slot for slot, each in tree.variables.items() if each == name]
     loads = (e for slot in slots for e in tree.function.users[slot] if e.opcode == "load")
-    return read.positions.span(*found.span(1)) if all(e in tree.front for e in loads) else None
+    is_own = len(slots) == 1 and all(each in tree.front for each in loads)
+    return read.positions.span(*found.span(1)) if is_own else None
 
 
 def _obstacle(tree: LoopTree, name: str, uses: list[Node]) -> str | None:
@@ -108,6 +110,14 @@ def _obstacle(tree: LoopTree, name: str, uses: list[Node]) -> str | None:
     targets = (target_of(each) for each in walk(body))
     if any(each and tree.text(bare(each)) == name for each in targets):
         return f"the body changes {code(name)} or takes its address"
+    step = re.fullmatch(
+        rf"{name}(?:([-+])=|={name}([-+]))([^,]+)", tree.text(tree.part("update")).replace(" ", "")
+    )
+    test = re.fullmatch(rf"{name}(?: ?\+ ?\w+)? ?([<>])=?(.+)", tree.text(tree.part("condition")))
+    if not step or not test or mentions(tree.unit, f"{step[3]} {test[2]}", name):
+        return f"the loop's head does more with {code(name)} than step it and compare it"
+    if ((step[1] or step[2]) == "+") != (test[1] == "<"):
+        return f"the loop ends only because {code(name)} wraps around"
     slots = {slot for slot, each in tree.variables.items() if each == name}
     spelled = {each for use in uses for each in tree.code_of(use) if each.opcode == "load"}
     for each in tree.front.instructions:
@@ -153,19 +163,15 @@ def _stays_in_an_array(subject: Subject, tree: LoopTree, index: Index, in_body: 
     test, name = tree.part("condition"), index.name
     if not test or not re.match(rf"{name}( ?\+ ?\d{{1,4}})? ?<", tree.text(test)):
         return False
-    mentioned = re.findall(rf"\b{name}\b", tree.text(test) + " " + tree.text(tree.part("update")))
     is_integral = any(each.opcode == "icmp" for each in tree.code_of(test))
-    if len(mentioned) != 2 or not is_integral or len(tree.front.exit_branches) != 1:
+    if not is_integral or len(tree.front.exit_branches) != 1:
         return False
     calls = (each for each in tree.front.instructions if each.is_call)
     if not all(each.callee_starts_with("llvm.") for each in calls):
         return False
     subscripts = [tree.text(_subscript_around(each)).replace(" ", "") for each in in_body]
-    pattern = _PLAIN_SUBSCRIPT.format(name)
-    if not all(re.fullmatch(pattern, each.strip("[]")) for each in subscripts):
-        return False
-    # Only `i` itself is sure to stay below 2^62, and not a multiple that is used now and then.
-    if any("*" in each for each in subscripts):
+    plain = re.compile(rf"\[?{name}([-+]\d{{1,4}})?\]?")
+    if not subscripts or not all(map(plain.fullmatch, subscripts)):
         return False
     loops = [each.loop for each in subject.scalar_copies]
     return bool(loops) and all(
