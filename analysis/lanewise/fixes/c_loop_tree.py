@@ -62,7 +62,7 @@ def _located_by(node: Node) -> Node:
     inner = operand_of(node)
     if node.type == "field_expression":
         return node.child_by_field_name("field") or node
-    if node.type in ("subscript_expression", "call_expression") and inner:
+    if node.type == "call_expression" and inner:
         return _located_by(bare(inner))
     if node.type == "binary_expression":
         return node.child_by_field_name("operator") or node

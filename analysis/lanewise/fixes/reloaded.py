@@ -201,17 +201,19 @@ class Reloads:
 
     def _classified(self, node: Node) -> Reloaded | None:
         parent, code = node.parent, self._tree.code_of(node)
-        if parent is None or node.type in ("this", "parenthesized_expression"):
+        if parent is None or node.type == "this":
             return None
         is_operand = operand_of(parent) == node
         if is_operand and parent.type == "call_expression":
             return None
         if is_operand and parent.type == "subscript_expression":
-            start = self._tree.code_of(_leftmost(node))
+            start = self._tree.code_of(parent)
             calls = [each for each in start if "ixE" in (each.callee or "")]
-            if len(calls) > shape(self._tree, node).count("[]") - _arrows(node) >= 0:
+            if len(calls) > _subscripts(node):
                 use = Reloaded(node, Role.CONTAINER, calls[-1])
                 return use if use.container and use.read.type == "ptr" else None
+        if node.type == "parenthesized_expression":
+            return None
         if node.type == "call_expression":
             calls = [each for each in code if each.is_call and "ixE" not in (each.callee or "")]
             is_end = shape(self._tree, node)[-2] in ("end", "cend")
@@ -228,9 +230,8 @@ class Reloads:
         """Tell its load from those of the subscripts around it, which have the same place."""
         loads = [each for each in code if each.opcode == "load"]
         definitions = self._function.definitions
-        depth, own = 0, []
-        while node.type == "subscript_expression":
-            node, depth = bare(node.named_children[0]), depth + 1
+        depth = _subscripts(node) if node.type == "subscript_expression" else 0
+        own = []
         steps = [each for each in code if each.opcode == "getelementptr" and _is_subscript(each)]
         if any(each.is_call for each in code):
             return None
@@ -258,19 +259,10 @@ def _is_subscript(address: Instruction) -> bool:
     return len(address.operands) == 2 or address.operands[1].type != "i32"
 
 
-def _leftmost(node: Node) -> Node:
-    while node.type != "pointer_expression" and (operand := operand_of(node)):
-        node = operand
-    return node
-
-
-def _arrows(node: Node) -> int:
-    """Count the steps of a path that go through a pointer without a subscript."""
-    operand = operand_of(bare(node))
-    if operand is None:
-        return 0
-    through = operator_of(bare(node)) in ("->", "*") and operand.type != "this"
-    return through + _arrows(operand)
+def _subscripts(node: Node) -> int:
+    """Count the subscripts of a path that start where it does."""
+    operand = operand_of(node) if node.type != "pointer_expression" else None
+    return (node.type == "subscript_expression") + _subscripts(operand) if operand else 0
 
 
 def _declared(loop: Node) -> Iterator[Node]:

@@ -20,6 +20,7 @@ from lanewise.memory.indices import indices_of, mentions
 from lanewise.memory.model import Dependence, Doubt, Pattern
 from lanewise.memory.wording import describe, named_ends
 from lanewise.report import CauseKind, Edit, Span
+from lanewise.syntax import Annotation
 
 _DOUBTS = (CauseKind.MAY_ALIAS, CauseKind.INDIRECT, CauseKind.STRIDE, CauseKind.OTHER)
 # No promise removes these. If another step does, the directive is proposed after it.
@@ -32,6 +33,7 @@ _KINDS = ("for", "range for", "while", "do while", "do")
 _ACTION = "promise that the iterations are independent"
 _CLAUSE = "vectorize(assume_safety)"
 _WORKSHARING = re.compile(r"\b(parallel\s+)?(for|do)\b", re.I)
+_SHARES_WORK = re.compile(r"(#pragma |!\$)omp (parallel )?(for|do)\b(?! simd)", re.I)
 _MOST_EXAMPLES = 3
 
 
@@ -71,12 +73,15 @@ def _directives(subject: Subject) -> list[Directive]:
 
 def _says_so_already(directive: Directive) -> bool:
     """One that the compiler ignores gets a repair of its own."""
-    return directive.promise is not None and not _shares_work(directive)
+    return directive.promise is not None and not _shares_work(directive.annotation)
 
 
-def _shares_work(directive: Directive) -> bool:
-    words = directive.name.split()
-    return words[:1] == ["omp"] and words[-1] in ("for", "do") and not directive.ignored
+def _shares_work(annotation: Annotation) -> bool:
+    return bool(_SHARES_WORK.match(f"{annotation.sentinel} {annotation.text}"))
+
+
+def _has_openmp(subject: Subject) -> bool:
+    return any(map(subject.unit.compiled.invocation.has, ("-fopenmp", "-fopenmp-simd")))
 
 
 def _compiled(subject: Subject) -> list[tuple[NaturalLoop, Namer]]:
@@ -150,7 +155,8 @@ def _particular(subject: Subject, namer: Namer, dependence: Dependence) -> str |
         first, second = (each.text if hidden else each.name for each in (source, sink))
         return f"{code(first)} does not overlap {code(second)}" if first != second else None
     if source.text != sink.text:
-        first, second = sorted((source.text, sink.text))
+        stores_first = dependence.source.opcode == "store"
+        first, second = (source.text, sink.text) if stores_first else (sink.text, source.text)
         return f"{code(first)} never meets another iteration's {code(second)}"
     step = _step_of(subject, source) if dependence.doubt is Doubt.UNKNOWN_STRIDE else None
     return f"{code(step)} is never 0" if step else f"{code(source.text)} never repeats"
@@ -181,7 +187,8 @@ def _reordering(subject: Subject) -> str | None:
 
 def _written(subject: Subject) -> tuple[str, tuple[Edit, ...]] | None:
     directives = _directives(subject)
-    if sharing := next(filter(_shares_work, directives), None):
+    sharing = next(filter(_shares_work, subject.source.annotations), None)
+    if sharing and _has_openmp(subject):
         return _with_simd(subject, sharing)
     for directive in directives:
         text = subject.unit.source.excerpt(directive.span)
@@ -203,7 +210,7 @@ def _written(subject: Subject) -> tuple[str, tuple[Edit, ...]] | None:
 def _suits_openmp(subject: Subject) -> bool:
     """Is OpenMP on, and would `simd` be right with no clause?"""
     unit, loop = subject.unit, subject.source
-    if not any(map(unit.compiled.invocation.has, ("-fopenmp", "-fopenmp-simd"))):
+    if not _has_openmp(subject):
         return False
     indices = indices_of(unit, loop)
     if len(indices) != 1 or indices[0].step is None:
@@ -227,7 +234,7 @@ def _suits_openmp(subject: Subject) -> bool:
     return not loop.parent and not mentions(unit, unit.source.excerpt(rest), name)
 
 
-def _with_simd(subject: Subject, directive: Directive) -> tuple[str, tuple[Edit, ...]] | None:
+def _with_simd(subject: Subject, directive: Annotation) -> tuple[str, tuple[Edit, ...]] | None:
     unit, loop = subject.unit, subject.source
     later = (each for each in unit.outline.annotations if each.span.line > loop.span.end_line)
     ends = [
@@ -247,7 +254,7 @@ def _with_simd(subject: Subject, directive: Directive) -> tuple[str, tuple[Edit,
             return None
         place = writing.at(span.line, span.column + found.end())
         edits.append(Edit(place, " SIMD" if found[0].isupper() else " simd"))
-    return f"add `simd` to {code(directive.name)}", tuple(edits)
+    return "add `simd` to the OpenMP directive", tuple(edits)
 
 
 def _on_a_new_line(

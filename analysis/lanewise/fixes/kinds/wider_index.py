@@ -62,7 +62,7 @@ def propose(subject: Subject) -> Iterator[Proposal]:
     if narrowed and old == "auto":
         return
     edits = [Edit(place, wide), *_signed_bound(tree, test, index.name, wide)]
-    edits += [Edit(tree.span(each), f"({old}){index.name}") for each in narrowed]
+    edits += [Edit(tree.span(each), _converted(each, f"({old}){index.name}")) for each in narrowed]
     if bits == 64 and _stays_in_an_array(subject, tree, index, in_body):
         proof = f"{code(index.name)} steps through an array, so it stays far below 2^63"
         yield Candidate("wider-index", action, tuple(edits), proof=proof)
@@ -70,6 +70,11 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         promise = f"neither {code(index.name)} nor a subscript made from it ever wraps around"
         promise += " or reaches 2^63" if bits == 64 else ""
         yield Candidate("wider-index", action, tuple(edits), assumes=promise)
+
+
+def _converted(use: Node, cast: str) -> str:
+    """`sizeof` would take the cast for its whole operand."""
+    return f"({cast})" if use.parent and use.parent.type == "sizeof_expression" else cast
 
 
 def _wide_type(unit: Unit) -> str:
