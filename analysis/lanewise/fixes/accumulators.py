@@ -17,6 +17,7 @@ _VARIABLE = re.compile(r"!DI(Local|Global)Variable\(|tag: DW_TAG_member")
 _BITS = {"float": "32", "double": "64"}
 _TYPE = re.compile(r"(real|integer|doubleprecision)(\*\d+)?")
 _LEADING = ("use", "import", "implicit")
+_UNSUITABLE = re.compile(r"save$|block$|associate\(|select(type|rank)\(")
 _NESTED = re.compile(r"(abstract)?interface|type(?!\()")
 
 
@@ -70,8 +71,8 @@ def fortran_declaration(
     read = read_fortran(unit.source.text, unit.fixed_form, unit.line_length)
     first, last = read.positions.range(procedure.span)[0], read.positions.range(loop.span)[0]
     forms = [Form(each) for each in read.statements[0] if first < each.end <= last]
-    # A bare `save` would share the variable between threads, and a `block` may hide `like`.
-    if not forms or any(each.keywords in ("save", "block") for each in forms):
+    # A bare `save` would share the variable between threads. The others may redefine `like`.
+    if not forms or any(_UNSUITABLE.match(each.keywords) for each in forms):
         return None
     root = like.partition("%")[0].strip().lower()
     declaration = next((each for each in _own(forms[1:]) if root in _declared(each)), None)

@@ -7,7 +7,7 @@ the running value. It is safe only if neither can matter.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lanewise.causes.case import MATH
 from lanewise.describe.markdown import code
@@ -17,12 +17,16 @@ from lanewise.fixes.accumulators import c_type, fortran_declaration
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.registry import fix_kind
 from lanewise.fixes.updates import assigns, squeezed
+from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
-from lanewise.loops.carried import Carried, is_invariant
+from lanewise.loops.carried import Carried, Role, is_invariant
 from lanewise.loops.facts import CopyFacts
 from lanewise.loops.locate import SourceLoop
+from lanewise.loops.tracking import Instance
 from lanewise.memory.aliasing import may_alias
 from lanewise.memory.dependences import dependences
+from lanewise.memory.evolution import evolution_of
+from lanewise.memory.model import Doubt
 from lanewise.report import Edit, ReductionKind, Span
 from lanewise.syntax import Reference
 from lanewise.syntax.c_text import read_c
@@ -51,6 +55,10 @@ class _Place:
     text: str
     uses: tuple[Reference, ...]
 
+    @property
+    def key(self) -> str:
+        return squeezed(self.facts.study.unit, self.text)
+
 
 @fix_kind
 def local_accumulator(subject: Subject) -> Iterator[Proposal]:
@@ -58,7 +66,7 @@ def local_accumulator(subject: Subject) -> Iterator[Proposal]:
     if loop.kind not in _LOOPS or not writing.is_plainly_written(unit, loop):
         return
     everywhere = [each for facts in subject.scalar_copies for each in _places(facts)]
-    places = list({squeezed(unit, each.text): each for each in everywhere}.values())
+    places = list({each.key: each for each in everywhere}.values())
     if not places:
         return
     names = listed(code(each.text) for each in places)
@@ -78,9 +86,10 @@ def _places(facts: CopyFacts) -> Iterator[_Place]:
     loop, unit = facts.loop, facts.study.unit
     stores = [each for each in facts.code if each.opcode == "store"]
     fixed = [each for each in stores if loop and is_invariant(loop, each.values[1])]
-    for carried in facts.reductions if fixed else ():
-        named = facts.name_of(carried)
-        if not named or carried.kind not in _NAMES:
+    for carried in facts.carried if fixed else ():
+        accumulates = carried.role is Role.REDUCTION and carried.kind in _NAMES
+        named = facts.name_of(carried) if accumulates or _only_counts(facts, carried) else None
+        if not named:
             continue
         key = squeezed(unit, named.text)
         written = ((each, facts.namer.access(each)) for each in fixed)
@@ -91,6 +100,16 @@ def _places(facts: CopyFacts) -> Iterator[_Place]:
             yield _Place(facts, carried, own, named.text, uses)
 
 
+def _only_counts(facts: CopyFacts, carried: Carried) -> bool:
+    """Is it a counter in memory, as in `(*hits)++`, at whose running value nothing looks?"""
+    carrier, update = carried.carrier, carried.update
+    if carried.role is not Role.INDUCTION or carrier.opcode != "load" or not update:
+        return False
+    users = facts.loop.function.users if facts.loop else {}
+    stored = all(each.pointer == carrier.pointer for each in users.get(update.name or "", ()))
+    return stored and users.get(carrier.name or "") == [update] and carrier.type != "ptr"
+
+
 def _obstacle(subject: Subject, place: _Place) -> str | None:
     unit, loop, name = subject.unit, subject.source, code(place.text)
     front = place.facts.site.instructions
@@ -98,6 +117,8 @@ def _obstacle(subject: Subject, place: _Place) -> str | None:
         return "the loop has volatile or atomic accesses, whose order must stay"
     if any(len(leaf.exit_branches) > 1 for leaf in place.facts.site.leaves):
         return "the loop can be left early, which could skip the store"
+    if unit.is_fortran and any(each.opcode == "store" and "{" in each.type for each in front):
+        return "the loop assigns complex values, which this fix does not handle"
     if _is_parallel(unit, loop):
         return f"a parallel construct decides how {name} is shared"
     if any(each.is_call and not _is_known(each) for each in front):
@@ -173,44 +194,65 @@ def _covers(unit: Unit, assignment: Span, position: tuple[int, int]) -> bool:
 
 def _is_also_accessed(place: _Place) -> bool:
     loop = place.facts.loop
-    proved = [each for each in dependences(loop) if each.doubt is None] if loop else []
-    for ends in ((each.source, each.sink) for each in proved):
-        others = [each for each in ends if each.pointer != place.stores[0].pointer]
-        if len(others) == 1:
+    meeting = (None, Doubt.CONDITION)
+    found = [each for each in dependences(loop) if each.doubt in meeting] if loop else []
+    for ends in ((each.source, each.sink) for each in found):
+        if sum(each.pointer == place.stores[0].pointer for each in ends) == 1:
+            return True
+    for written, spellings in _as_written(place.facts):
+        address = evolution_of(written).address
+        own = [address(each) for each, text in spellings.items() if text == place.key]
+        others = (each for each, text in spellings.items() if text and text != place.key)
+        if any(address(each) in own for each in others) or _lost(place, spellings, "store"):
             return True
     return False
 
 
+def _as_written(facts: CopyFacts) -> Iterator[tuple[NaturalLoop, dict[Instruction, str | None]]]:
+    """Yield the loop before any inlining, with the spelling of each load and store."""
+    study = facts.study
+    for loop in study.early.loops(facts.site.leaves[0], Instance(facts.site.function.name, ())):
+        named = {each: study.early_namer.access(each) for each in loop.instructions if each.pointer}
+        texts = {at: squeezed(study.unit, name.text) for at, name in named.items() if name}
+        yield loop, {at: texts.get(at) for at in named}
+
+
+def _lost(place: _Place, spellings: dict[Instruction, str | None], opcode: str) -> bool:
+    """Was an access merged into one with another spelling, which could be the place's?"""
+    site, unit = place.facts.site, place.facts.study.unit
+    known = {place.key, *(text for each, text in spellings.items() if each.opcode == opcode)}
+    references = unit.expressions(site.loop.span).references
+    visible = [each for each in references if (each.read if opcode == "load" else each.written)]
+    compiled = (each.pointer or "" for each in site.instructions if each.opcode == opcode)
+    in_memory = sum(not site.function.is_stack_slot(each) for each in compiled)
+    return in_memory > sum(squeezed(unit, each.text) in known for each in visible)
+
+
 def _assumptions(subject: Subject, place: _Place) -> Iterator[str]:
     name = code(place.text)
-    rivals = [
-        each for facts in subject.analysis.facts[subject.source] for each in _rivals(facts, place)
-    ]
-    if rivals:
+    copies = subject.analysis.facts[subject.source]
+    if rivals := [each for facts in copies for each in _rivals(replace(place, facts=facts))]:
         named = listed(dict.fromkeys(filter(None, rivals)), 3) if all(rivals) else None
         yield f"{name} never overlaps {named}" if named else f"nothing else in the loop uses {name}"
     if not _is_assigned_before(subject, place):
         yield f"{name} may be read and written even when the loop does not update it"
 
 
-def _rivals(facts: CopyFacts, place: _Place) -> Iterator[str | None]:
-    """Yield the other accesses that may touch the place, as written and before any inlining."""
-    study, key = facts.study, squeezed(facts.study.unit, place.text)
-    namer = study.early_namer
-    own = [each for each in study.early.instances.get(facts.site.function, ()) if not each.context]
-    loops = [loop for each in own for loop in study.early.loops(facts.site.leaves[0], each)]
-    if not loops:
+def _rivals(place: _Place) -> Iterator[str | None]:
+    """Yield the other accesses that may touch the place, or None for one that has no name."""
+    versions = list(_as_written(place.facts))
+    if not versions:
         yield None
-    for loop in loops:
-        named = {each: namer.access(each) for each in loop.instructions if each.pointer}
-        mine = [at for at, name in named.items() if name and squeezed(study.unit, name.text) == key]
-        calls = (each for each in loop.instructions if each.is_call)
-        if not mine or any("ptr" in (each.type for each in call.operands) for call in calls):
+    for loop, spellings in versions:
+        mine = [each for each, text in spellings.items() if text == place.key]
+        operands = (at for each in loop.instructions if each.is_call for at in each.operands)
+        if not mine or any(at.type == "ptr" for at in operands) or _lost(place, spellings, "load"):
             yield None
             continue
-        for access, name in named.items():
+        for access in spellings:
             if access not in mine and any(may_alias(loop.function, access, at) for at in mine):
-                yield code(name.text) if name else None
+                named = place.facts.study.early_namer.access(access)
+                yield code(named.text) if named else None
 
 
 def _is_assigned_before(subject: Subject, place: _Place) -> bool:
@@ -241,7 +283,7 @@ def _edits(unit: Unit, loop: SourceLoop, places: list[_Place]) -> tuple[Edit, ..
         wishes = _NAMES[place.carried.kind or ReductionKind.SUM]
         name = writing.keyword_case(unit, loop, writing.fresh_name(unit, *wishes, taken=taken))
         taken.append(name)
-        edits += [Edit(use.span, name) for use in place.uses]
+        edits += [Edit(_with_parentheses(unit, use.span), name) for use in place.uses]
         use = place.uses[0]
         if unit.is_fortran:
             declaration = fortran_declaration(unit, loop, name, use.name, place.carried.is_float)
@@ -250,15 +292,23 @@ def _edits(unit: Unit, loop: SourceLoop, places: list[_Place]) -> tuple[Edit, ..
             edits.append(declaration)
             loads.append(f"{name} = {use.text}")
             stores.append(f"{use.text} = {name}")
-        elif type_ := c_type(unit, place.facts.site.function, use.name, place.stores[0]):
-            loads.append(f"{type_} {name} = {use.text};")
-            stores.append(f"{use.text} = {name};")
         else:
-            return None
+            type_ = c_type(unit, place.facts.site.function, use.name, place.stores[0])
+            loads.append(f"{type_ or f'__typeof__({use.text})'} {name} = {use.text};")
+            stores.append(f"{use.text} = {name};")
     if unit.fixed_form and not _fit_their_lines(unit, edits):
         return None
     around = (_around_fortran if unit.is_fortran else _around_c)(unit, loop, loads, stores)
     return (*edits, *around) if around else None
+
+
+def _with_parentheses(unit: Unit, span: Span) -> Span:
+    """Those of `(*count)++` are of no use around a name."""
+    before = unit.source.line(span.line)[: span.column - 1]
+    after = unit.source.line(span.end_line)[span.end_column - 1 :]
+    if before.endswith("(") and re.match(r"\)(\+\+|--);", after):
+        return replace(span, column=span.column - 1, end_column=span.end_column + 1)
+    return span
 
 
 def _fit_their_lines(unit: Unit, edits: list[Edit]) -> bool:

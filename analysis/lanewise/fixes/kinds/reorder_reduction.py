@@ -174,8 +174,10 @@ def _closed(unit: Unit, span: Span, indent: str) -> Edit:
 def _by_hint(subject: Subject, chains: list[Chain], action: str) -> Proposal:
     """A request to vectorize lets LLVM reorder, and the comment says that this is meant."""
     unit, loop = subject.unit, subject.source
-    if unit.is_fortran and loop.kind not in ("do", "do while", "do concurrent"):
-        return Declined(action, "Flang takes such a permission only on a `do` loop; write one")
+    if unit.is_fortran and loop.kind not in ("do", "do while"):
+        return Declined(
+            action, "Flang takes such a permission only on a plain `do` loop; write one"
+        )
     if any(each.forces and not each.ignored for each in subject.analysis.directives.for_loop(loop)):
         return Declined(action, "the loop has a directive that should allow it already")
     first = writing.with_directives(loop)
