@@ -13,7 +13,7 @@ _UNSTEADY = "a loop's bounds may change while the loop runs"
 _MIRRORED = str.maketrans("lg", "gl")
 
 
-def count_of(values: Values, loop: NaturalLoop) -> Count:
+def count_of(values: Values, loop: NaturalLoop, *, has_variable: bool) -> Count:
     """The counts of the loops around it must be in `values` already."""
     branch = loop.function.blocks[loop.header].terminator
     if loop.exit_branches != [branch] or len(loop.latches) != 1 or len(loop.entries) != 1:
@@ -21,7 +21,10 @@ def count_of(values: Values, loop: NaturalLoop) -> Count:
     test = _made(loop, branch.values[0] if branch.opcode == "br" else "", "icmp")
     if branch.targets[0] not in loop.blocks:
         raise NoProofError(_NOT_COUNTED)
-    count = (_do_count if values.is_fortran else _for_count)(values, loop, test)
+    if values.is_fortran:
+        count = _do_count(values, loop, test, has_variable)
+    else:
+        count = _for_count(values, loop, test)
     # A huge unsigned limit looks negative, and anything holds of a loop that never runs.
     if not is_satisfiable([iteration(loop), count.slack]):
         raise NoProofError("a loop seems never to run")
@@ -95,22 +98,31 @@ def _reads(loop: NaturalLoop, value: str, slot: str) -> bool:
     return made is not None and made.opcode == "load" and made.pointer == slot
 
 
-def _do_count(values: Values, loop: NaturalLoop, test: Instruction) -> Count:
+def _do_count(values: Values, loop: NaturalLoop, test: Instruction, has_variable: bool) -> Count:
     """Flang counts the trips down in one phi, and stores another to the variable."""
     trips = _made(loop, test.values[0], "phi")
     if test.predicate != "sgt" or test.values[1] != "0" or trips.block != loop.header:
         raise NoProofError(_NOT_COUNTED)
+    indices = [each for each in loop.function.blocks[loop.header].phis if each is not trips]
+    if len(indices) != 1:
+        raise NoProofError(_NOT_COUNTED)
+    start, update = _start_and_update(loop, indices[0])
+    step = _step(values, _made(loop, update.value, "add"))
+    value = _steady(values, start) + iteration(loop) * step
+    total = _steady(values, _start_and_update(loop, trips)[0])
+    slot = _holder(values, loop, indices[0]) if has_variable else indices[0].name or ""
+    return Count(loop, slot, value, step, False, total - iteration(loop) - 1)
+
+
+def _holder(values: Values, loop: NaturalLoop, index: Instruction) -> str:
     for store in values.stores:
-        phi = loop.function.definitions.get(store.values[0])
-        if phi and phi.opcode == "trunc":
-            phi = loop.function.definitions.get(phi.values[0])
-        is_index = phi and phi.opcode == "phi" and phi.block == loop.header
-        if phi and is_index and store in loop and store.pointer in values.slots:
-            start, update = _start_and_update(loop, phi)
-            step = _step(values, _made(loop, update.value, "add"))
-            value = _steady(values, start) + iteration(loop) * step
-            total = _steady(values, _start_and_update(loop, trips)[0])
-            return Count(loop, store.values[1], value, step, False, total - iteration(loop) - 1)
+        stored = loop.function.definitions.get(store.values[0])
+        if stored and stored.opcode == "trunc":
+            stored = loop.function.definitions.get(stored.values[0])
+        if stored is index and store in loop:
+            if store.pointer not in values.slots:
+                break
+            return store.values[1]
     raise NoProofError(_NOT_COUNTED)
 
 

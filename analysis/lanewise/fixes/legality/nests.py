@@ -7,9 +7,11 @@ from itertools import permutations, product
 from lanewise.fixes.legality.meeting import Meeting, When, meeting
 from lanewise.fixes.legality.refusal import NoProofError
 from lanewise.fixes.legality.region import Access, Region
+from lanewise.fixes.legality.slots import Slots
 from lanewise.fixes.legality.statements import Overlap, overlap_of
 from lanewise.fixes.legality.values import Count, iteration
 from lanewise.ir.instruction import Instruction
+from lanewise.ir.module import Function
 from lanewise.loops.locate import SourceLoop
 from lanewise.memory.polynomial import ZERO, Polynomial
 
@@ -108,10 +110,32 @@ def require_early_bounds(region: Region, inner: SourceLoop, *, guarded: bool) ->
     loads = [each for each in region.located_in(region.source.header) if each.opcode == "load"]
     reached = {region.values.address(each.values[0]).base for each in loads}
     for each in region.located_in(inner.header):
-        divides = each.opcode.endswith(("div", "rem")) and not each.values[1].isdigit()
+        divides = each.opcode.endswith(("div", "rem")) and not each.values[1].lstrip("-").isdigit()
         is_bound = each.opcode == "load" and each.pointer not in region.counters
-        if divides or (is_bound and not _is_readable(region, each, reached)):
+        calls = each.is_call and not each.callee_starts_with("llvm.")
+        if (
+            divides
+            or (calls and not _asks_a_reference(region, each))
+            or (is_bound and not _is_readable(region, each, reached))
+        ):
             raise NoProofError("the inner loop's bounds may not be valid where it is never reached")
+
+
+def _asks_a_reference(region: Region, call: Instruction) -> bool:
+    """Is it like `v.size()`, where `v` is sure to exist?"""
+    callee = region.function.module.functions.get(call.callee or "")
+    if callee is None or len(call.values) != 1 or not region.values.is_accessor(call):
+        return False
+    # A pointer that the object holds may be null.
+    follows = any(each.is_call or _is_through_loaded(callee, each) for each in callee.instructions)
+    base = region.values.address(call.values[0]).base or ""
+    exists = "dereferenceable(" in region.function.parameters.get(base, "")
+    return exists and not follows
+
+
+def _is_through_loaded(callee: Function, each: Instruction) -> bool:
+    roots = Slots(callee, is_fortran=False).roots(each.pointer) if each.pointer else ()
+    return any(root not in callee.parameters and not callee.is_stack_slot(root) for root in roots)
 
 
 def _is_readable(region: Region, load: Instruction, reached: set[str | None]) -> bool:

@@ -84,7 +84,8 @@ class Region:
         for level in loop.flow.loops:
             if level.header in loop.blocks - skipped:
                 self._require_unhinted(level)
-                self.values.counts.append(count_of(self.values, level))
+                has_variable = source.kind != "forall"
+                self.values.counts.append(count_of(self.values, level, has_variable=has_variable))
         self.counts = self.values.counts
         self.counters = {each.slot for each in self.counts}
         for count in self.counts:
@@ -100,8 +101,11 @@ class Region:
         return found[0]
 
     def located_in(self, span: Span) -> list[Instruction]:
-        own = self.function.by_index
-        return [each for each in self.unit.instructions_in(span) if each.index in own]
+        own = (
+            each for each in self.unit.instructions_in(span) if each.index in self.function.by_index
+        )
+        # Flang locates an undeclared variable at its first use.
+        return [each for each in own if each.opcode != "alloca"]
 
     def is_set_first(self, load: Instruction, loop: NaturalLoop) -> bool:
         """Does each iteration of the loop assign the variable before this reads it?"""
@@ -121,7 +125,7 @@ class Region:
             raise NoProofError("the loop makes or changes an array's descriptor")
 
     def _is_pure(self, call: Instruction) -> bool:
-        if is_lifetime_mark(call) or self._copies_descriptor(call):
+        if is_lifetime_mark(call) or self._copies_descriptor(call) or self.values.is_accessor(call):
             return True
         attributes = self.function.module.attributes_of(call).split()
         pure = {"memory(none)", "nounwind", "willreturn"}.issubset(attributes)

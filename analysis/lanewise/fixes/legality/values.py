@@ -4,9 +4,12 @@ The front end's IR still has every access that the source has, each at its own s
 `memory.evolution`, this never takes for granted that narrow arithmetic does not wrap.
 """
 
+import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from lanewise.fixes.legality.accessors import path_of, reads_of
 from lanewise.fixes.legality.slots import Slots, is_lifetime_mark, precedes
 from lanewise.ir import types
 from lanewise.ir.flow import NaturalLoop
@@ -21,6 +24,7 @@ _ADDRESS_BITS = 64  # Arithmetic this wide wraps only for objects that no memory
 _PURE = CASTS | {"add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "shl", "ashr", "lshr"}
 _PURE |= {"and", "or", "xor", "icmp", "select"}
 _PURE_CALLS = ("llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin", "llvm.abs")
+_OPERATORS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _LENGTH = re.compile(r"\[(\d+) x ")
 
 
@@ -29,7 +33,7 @@ class Count:
     """What a loop's counter holds in the body."""
 
     loop: NaturalLoop
-    slot: str
+    slot: str  # The variable, or the phi of a `forall`, which has none.
     value: Polynomial
     step: int
     unsigned: bool
@@ -99,6 +103,11 @@ class Values:
     def is_overwritten(self, load: Instruction) -> bool:
         return any(self.may_alias(store, load) for store in self.stores)
 
+    def is_accessor(self, call: Instruction) -> bool:
+        """Does it only compute, from its arguments and from what the loop leaves alone?"""
+        reads = reads_of(self.function.module, call) if call.is_call else None
+        return reads is not None and not any(map(self.is_overwritten, reads))
+
     def of(self, operand: Operand, unsigned: bool = False) -> Polynomial | None:
         """Return an integer's value, read with or without a sign."""
         bits = types.bits(operand.type)
@@ -115,6 +124,8 @@ class Values:
             return self._symbol(operand.value, bits, unsigned)
         if made.opcode == "load":
             return self._load(made, bits, unsigned)
+        if index := next((each for each in self.counts if each.slot == made.name), None):
+            return index.value
         if (exact := self._arithmetic(made, bits, unsigned)) is not None:
             return exact
         if made.opcode in _PURE or made.callee_starts_with(_PURE_CALLS):
@@ -124,7 +135,18 @@ class Values:
             detail = made.predicate if made.opcode == "icmp" else made.callee
             key = made.opcode, detail, made.operands[0].type, made.type, parts
             return self._symbol(key, bits, unsigned)
-        return None if made in self.loop else self._symbol(operand.value, bits, unsigned)
+        if made not in self.loop:
+            return self._symbol(operand.value, bits, unsigned)
+        if not self.is_accessor(made):
+            return None
+        arguments = tuple(map(self._steady, made.operands))
+        return None if None in arguments else self._symbol((made.callee, arguments), bits, unsigned)
+
+    def _steady(self, operand: Operand) -> object:
+        if operand.type == "ptr":
+            return _place(self.address(operand.value))
+        value = self.of(operand)
+        return None if value is None or moves(value) else value
 
     def _symbol(self, key: object, bits: int, unsigned: bool) -> Polynomial:
         name = self._names.setdefault((key, unsigned), f"={len(self._names)}")
@@ -133,6 +155,9 @@ class Values:
 
     def _arithmetic(self, made: Instruction, bits: int, unsigned: bool) -> Polynomial | None:
         name = made.opcode
+        if name == "sdiv" and made.values[1] in ("1", "-1") and not unsigned:
+            value = self.of(made.operands[0])
+            return None if value is None else value * int(made.values[1])
         if name not in ("sext", "zext", "trunc", "add", "sub", "mul") or not bits:
             return None
         if name in ("sext", "zext"):
@@ -142,10 +167,9 @@ class Values:
         left, right = parts[0], parts[-1]
         if left is None or right is None:
             return None
-        if name == "trunc":
-            return self._fitted(left, made, unsigned)
-        value = left + right if name == "add" else left - right if name == "sub" else left * right
-        cannot_wrap = not unsigned and ("nsw" in made.flags or self.is_fortran)
+        value = left if name == "trunc" else _OPERATORS[name](left, right)
+        # Fortran has no integers that wrap.
+        cannot_wrap = not unsigned and ("nsw" in made.flags or (self.is_fortran and bits >= 32))
         return value if cannot_wrap else self._fitted(value, made, unsigned)
 
     def _fitted(
@@ -188,10 +212,10 @@ class Values:
         """Return what identifies a loaded value that stays the same throughout the loop."""
         if self.is_overwritten(load):
             return None
-        address = self.address(load.values[0])
-        if address.base is None or address.offset is None or moves(address.offset):
+        place = _place(self.address(load.values[0]))
+        if place is None:
             return None
-        return (address.base, address.offset, load.type) if self._is_current(load) else load.name
+        return (place, load.type) if self._is_current(load) else load.name
 
     def _is_current(self, load: Instruction) -> bool:
         """Would it load the same value at the start of the loop?"""
@@ -212,22 +236,39 @@ class Values:
         made = self.function.definitions.get(pointer)
         if made is None and pointer.startswith("getelementptr"):
             element, *parts = split_outer(pointer[pointer.index("(") + 1 : -1], ",")
-            return self._element(element, [parse_operand(each) for each in parts])
+            base, *indices = map(parse_operand, parts)
+            return self._element(self.address(base.value), element, indices)
         if made and made.opcode == "getelementptr":
-            return self._element(made.element_type, made.operands)
+            return self._element(self.address(made.values[0]), made.element_type, made.operands[1:])
         if made and made.opcode == "load":
             stored = self._stored(made)
             # A pointer that the program keeps may be walked past the row that it came from.
             if stored:
                 found = self.address(stored.value)
                 return Address(found.base, found.offset, is_open=True)
-            key = self._fixed(made)
-            return Address(min(self._symbol(key, 0, False).symbols) if key else None, ZERO)
+            return self._loaded(self._fixed(made))
+        if made and made in self.loop and self.is_accessor(made):
+            return self._returned(made)
         return Address(None if made and made in self.loop else pointer, ZERO)
 
-    def _element(self, element: str, operands: list[Operand]) -> Address:
-        before = self.address(operands[0].value)
-        first, *rest = operands[1:]
+    def _loaded(self, key: object) -> Address:
+        return Address(min(self._symbol(key, 0, False).symbols) if key else None, ZERO)
+
+    def _returned(self, call: Instruction) -> Address:
+        path = path_of(self.function.module, call)
+        if path is None:
+            return Address(None, None)
+        address = self.address(path[0])
+        for step in path[1]:
+            if step.element:
+                address = self._element(address, step.element, step.indices)
+            else:
+                place = _place(address)
+                address = self._loaded(place and (place, "ptr"))
+        return Address(address.base, address.offset, is_open=True)
+
+    def _element(self, before: Address, element: str, indices: Sequence[Operand]) -> Address:
+        first, *rest = indices
         index = self.of(first)
         rows = before.rows if first.value == "0" else ()
         if before.row_length is not None and index is not None and not rest:
@@ -290,6 +331,13 @@ class Values:
 def iteration(loop: NaturalLoop) -> Polynomial:
     """Return the number of iterations that the loop has completed."""
     return symbol(f"#{loop.header}")
+
+
+def _place(address: Address) -> tuple[str, Polynomial] | None:
+    """Return what identifies an address that stays the same throughout the loop."""
+    if address.base is None or address.offset is None or moves(address.offset):
+        return None
+    return address.base, address.offset
 
 
 def _advanced(

@@ -1,0 +1,85 @@
+"""Functions such as a vector's `operator[]` and `size()`, which only read and compute."""
+
+import re
+from dataclasses import dataclass
+
+from lanewise.ir.instruction import CASTS, Instruction, Operand
+from lanewise.ir.module import Function, Module
+
+_DEEPEST = 3
+_HARMLESS = CASTS | {"alloca", "getelementptr", "add", "sub", "mul", "ret"}
+_REPLACEABLE = re.compile(r"define (weak|linkonce) ")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A `getelementptr` with its indices in the caller's terms, or else the load of a pointer."""
+
+    element: str | None = None
+    indices: tuple[Operand, ...] = ()
+
+
+def reads_of(module: Module, call: Instruction, depth: int = 0) -> list[Instruction] | None:
+    """Return loads that stand for all that a call reads, or None if it may do anything else."""
+    callee = module.functions.get(call.callee or "")
+    if callee is None or not callee.is_defined or _REPLACEABLE.match(callee.header):
+        return None
+    if call.opcode != "call" or len(callee.blocks) != 1 or depth > _DEEPEST:
+        return None
+    reads = []
+    for each in callee.instructions:
+        if each.is_call:
+            if (inner := reads_of(module, each, depth + 1)) is None:
+                return None
+            reads += inner
+        elif not each.flags.isdisjoint(("volatile", "atomic")):
+            return None
+        elif each.pointer and callee.is_stack_slot(each.pointer):
+            continue
+        elif each.opcode == "load":
+            reads.append(_anywhere(each, call))
+        elif each.opcode not in _HARMLESS and not _is_scaling(each):
+            return None
+    return reads
+
+
+def _is_scaling(each: Instruction) -> bool:
+    return each.opcode == "sdiv" and each.values[1].isdigit()
+
+
+def _anywhere(load: Instruction, call: Instruction) -> Instruction:
+    """Only its type means anything to the caller."""
+    tag = f", !tbaa {load.attachments['tbaa']}" if "tbaa" in load.attachments else ""
+    return Instruction(call.index, f"  %.read = load {load.type}, ptr %.anywhere{tag}", call.block)
+
+
+def path_of(module: Module, call: Instruction) -> tuple[str, list[Step]] | None:
+    """Return the argument that an accessor's result is reached from, and the way there."""
+    callee = module.functions[call.callee or ""]
+    arguments = dict(zip(callee.parameters, call.operands, strict=False))
+    steps: list[Step] = []
+    value = _forwarded(callee, callee.instructions[-1].values[0])
+    while made := callee.definitions.get(value):
+        if made.opcode == "getelementptr":
+            indices = [Operand(e.type, _forwarded(callee, e.value)) for e in made.operands[1:]]
+            if any(each.value in callee.definitions for each in indices):
+                return None
+            given = tuple(arguments.get(each.value, each) for each in indices)
+            steps.insert(0, Step(made.element_type, given))
+        elif made.opcode == "load":
+            steps.insert(0, Step())
+        else:
+            return None
+        value = _forwarded(callee, made.values[0])
+    return (arguments[value].value, steps) if value in arguments else None
+
+
+def _forwarded(callee: Function, value: str) -> str:
+    """See through the variable that Clang keeps each parameter in."""
+    load = callee.definitions.get(value)
+    if load is None or load.opcode != "load" or not callee.is_stack_slot(load.values[0]):
+        return value
+    first, *others = callee.users[load.values[0]]
+    is_set_once = first.opcode == "store" and all(each.opcode == "load" for each in others)
+    same = is_set_once and first.pointer == load.pointer and first.type == load.type
+    return _forwarded(callee, first.values[0]) if same else value
