@@ -176,8 +176,8 @@ def main() -> int:
     written = counts["as written"]
     print(
         f"vectorized, of {counts['innermost']} innermost loops: {written} as written, "
-        f"{written + counts['fixed safely']} with safe fixes, {written + counts['fixed']} with all, "
-        f"and {counts['fixed in part']} more in part"
+        f"{written + counts['fixed safely']} with safe fixes, "
+        f"{written + counts['fixed']} with all, and {counts['fixed in part']} more in part"
     )
     if options.link:
         print(f"same output: {counts['identical']} of {counts['run']} safe fixes")

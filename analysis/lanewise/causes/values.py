@@ -66,11 +66,9 @@ def _in_order(case: Case, carried: Carried) -> Cause:
         message = f"{quoted(named, 'a value')} is stepped by floating-point addition, in order"
         advice = "Compute it from the loop's counter instead, which rounds differently."
         return cause(CauseKind.FP_ORDER, message, places, advice)
-    operator = "+" if carried.kind is ReductionKind.SUM else "*"
-    variable = named.text if named and named.text.isidentifier() else "..."
     permit = case.worded(
         "`#pragma clang fp reassociate(on)` at the start of the loop's block",
-        f"`!$omp simd reduction({operator}:{variable})` with `-fopenmp-simd`, on a `do` loop",
+        "`!dir$ vector always` before a `do` loop",
     )
     advice = f"Vector lanes would change its rounding. If that is acceptable, put {permit}."
     message = f"{the_reduction(carried.kind, named)} must be computed in order"
@@ -170,7 +168,7 @@ def _float_extreme(case: Case, carried: Carried) -> Cause:
     advice = case.worded(
         f"`{function}` does not, and treats NaN as missing; or rule both out with "
         "`-ffinite-math-only -fno-signed-zeros`.",
-        "Flang vectorizes it only under `-ffast-math`, which assumes that there is no NaN.",
+        "Flang vectorizes it only if `-fno-honor-nans -fno-signed-zeros` rule both out.",
     )
     is_guarded = bool(carried.tests) or _is_stored_conditionally(case, carried)
     if is_guarded and not case.unit.is_fortran:

@@ -15,6 +15,7 @@ from lanewise.vectorizer.remarks import Remark, parse_remarks
 # vectorizer itself would make the run quadratic. These module passes are the nearest points.
 _BEFORE_INLINING = "always-inline"
 _BEFORE_VECTORIZING = "recompute-globalsaa"
+_MARKS_DROPPED = "ignoring invalid debug info"
 
 _REQUEST = Request(
     remarks="loop-(vectorize|unroll|idiom|delete|distribute)",
@@ -51,6 +52,11 @@ class Evidence:
 def collect_evidence(front: Module, invocation: Invocation, limits: Limits) -> Evidence:
     marked = mark_module(front)
     result = run_optimizer(marked, invocation, _REQUEST, limits)
+    if _MARKS_DROPPED in result.log:
+        # Without marks, every loop would seem to have been removed.
+        raise ToolFailure(
+            "Lanewise lost track of this file's loops, which is a bug; please report it"
+        )
     if invocation.speed_level == 0:
         result = Result(result.output, result.log, [result.output, result.output])
     if len(result.dumps) != 2:
