@@ -84,6 +84,8 @@ CXX = Kernels(
     void pointed(Bytes **v, int n) { for (int i = 0; i < n; ++i) (**v)[i] += 1; }
     void rows(std::vector<Bytes> &v, int y, int n) { for (int x = 0; x < n; ++x) v[y][x] += 1; }
     void pops(Bytes &v) { for (std::size_t i = 0; i < v.size(); ++i) { v[i]++; v.pop_back(); } }
+    template <class V> void any(V &v, int n) { for (int i = 0; i < n; ++i) v[i] += 1; }
+    template void any(Bytes &, int);
     struct Image {
       unsigned char *data_;
       int w, h;
@@ -182,6 +184,10 @@ def test_a_vector_cannot_be_changed_by_a_store(function):
 @pytest.mark.parametrize("function", ["pointed", "rows", "Image::invert"])
 def test_a_pointer_or_a_member_can(function):
     assert CXX.working(function).assumes
+
+
+def test_a_template_may_get_other_containers():
+    assert CXX.working("any").assumes.endswith("every instantiation stores `v` contiguously")
 
 
 def test_a_range_for_is_used_only_if_the_counter_does_nothing_else():

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from lanewise.fixes.kinds.independence import propose
-from lanewise.report import Safety
+from lanewise.report import Cause, CauseKind, Safety
 from tests.execution import built_library
 from tests.kernel_proposals import Kernels
 from tests.support import SVE, fixed_report
@@ -132,6 +132,17 @@ def test_it_is_declined_where_it_is_false_or_up_to_the_data(function, reason):
 @pytest.mark.parametrize("function", ["costly", "ignored"])
 def test_cost_and_an_ignored_directive_are_not_its_business(function):
     assert C.proposals[function] == []
+
+
+def test_a_counter_in_memory_is_declined_even_if_no_dependence_is_proved(monkeypatch):
+    monkeypatch.setattr("lanewise.fixes.kinds.independence.dependences", lambda loop: [])
+    monkeypatch.setattr("lanewise.fixes.kinds.independence.Subject.causes", only_a_doubt)
+    text = "void f(int *a, int *used, int n) { for (int i = 0; i < n; i++) a[(*used)++] = i; }"
+    assert "several iterations write `*used`" in Kernels(propose, text).refusal("f")
+
+
+def only_a_doubt(subject, *kinds):
+    return [Cause(CauseKind.MAY_ALIAS, "they may overlap")] if CauseKind.MAY_ALIAS in kinds else []
 
 
 def test_a_step_that_may_be_zero_is_named():

@@ -37,6 +37,7 @@ _PROOF = "a store to an element cannot resize or move a standard container"
 _SETS_APART = re.compile(
     r"acc\b|omp\s+(?!(parallel\s+)?(for|simd)\b)|.*\bdefault\s*\(\s*\w*private"
 )
+_DEFINES_NULL = re.compile(r"^#\s*include\s*<(stddef|stdio|stdlib|string)\.h>", re.M)
 _RESERVED = ("int", "long", "short", "char", "signed", "default", "class", "new", "case", "this")
 
 
@@ -135,6 +136,11 @@ def _candidate(
         return Candidate("hoist", action, edits, proof=_PROOF, repeatable=True)
     shown = listed((code(_value(tree, each)) for each in locals_), most=8)
     promise = f"the loop's stores never change {shown.replace(' and `', ' or `')}"
+    function = tree.unit.outline.function_at(*tree.loop.start)
+    if function and function.template:
+        containers = [code(each.text) for each in locals_ if each.first.role is Role.CONTAINER]
+        if containers:
+            promise += f", and that every instantiation stores {listed(containers)} contiguously"
     return Candidate("hoist", action, edits, assumes=promise, repeatable=True)
 
 
@@ -233,7 +239,7 @@ def _nothing(unit: Unit, local: _Local) -> str:
         return "0"
     if unit.source.language is Language.CXX:
         return "nullptr"
-    return "NULL" if mentions(unit, read_c(unit.source.text).code, "NULL") else "0"
+    return "NULL" if _DEFINES_NULL.search(unit.source.text) else "0"
 
 
 def _declaration(tree: LoopTree, local: _Local) -> str:

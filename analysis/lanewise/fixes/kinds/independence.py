@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lanewise.causes.case import quoted
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed, the_reduction
 from lanewise.directives.model import Directive
@@ -11,7 +12,8 @@ from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.pointer_overlap import clashes, line_of, overlapping_call, written_loops
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.flow import NaturalLoop
-from lanewise.loops.carried import Role
+from lanewise.ir.instruction import Instruction
+from lanewise.loops.carried import Role, is_invariant
 from lanewise.loops.naming import Named, Namer
 from lanewise.memory.accesses import accesses
 from lanewise.memory.aliasing import aliases_of
@@ -99,16 +101,24 @@ def _objections(subject: Subject) -> Iterator[str]:
         yield from filter(None, (_objection(namer, each) for each in dependences(loop)))
         if _has_own_array(loop):
             yield "the lanes would share a local array of which each iteration needs its own"
+        for store in (each for each in loop.instructions if each.opcode == "store"):
+            if is_invariant(loop, store.pointer or "") or store in _fixed_accesses(loop):
+                place = quoted(namer.access(store), "one place")
+                yield f"that is false: several iterations write {place}"
     for loop in written:
         # The optimizer may have turned a dependence into a carried value.
         proved = (each for each in dependences(loop) if each.doubt is None and each.backward)
-        moving = {e.instruction for e in accesses(loop) if e.pattern is not Pattern.INVARIANT}
-        for dependence in (each for each in proved if {each.source, each.sink} <= moving):
+        fixed = _fixed_accesses(loop)
+        for dependence in (each for each in proved if fixed.isdisjoint((each.source, each.sink))):
             yield _objection(study.early_namer, dependence) or ""
         for clash in clashes(loop):
             pairs = ((a, b) for a in sorted(clash.stored) for b in sorted(clash.other))
             for call in filter(None, (overlapping_call(loop.function, *each) for each in pairs)):
                 yield f"{line_of(study, call)} passes pointers into the same array"
+
+
+def _fixed_accesses(loop: NaturalLoop) -> set[Instruction]:
+    return {each.instruction for each in accesses(loop) if each.pattern is Pattern.INVARIANT}
 
 
 def _objection(namer: Namer, dependence: Dependence) -> str | None:
@@ -141,6 +151,7 @@ def _promise(subject: Subject) -> str:
     particulars = list(dict.fromkeys(phrase for _, phrase in sorted(found)))[:_MOST_EXAMPLES]
     assignments = subject.unit.expressions(subject.source.span).assignments
     arrays = listed(code(each.target.name) for each in assignments if each.target.has_subscript)
+    arrays = arrays.replace(" and ", " or ")
     claim = f"no iteration touches {f'an element of {arrays} that' if arrays else 'what'} another"
     return f"{claim} writes: {listed(particulars)}" if particulars else f"{claim} writes"
 

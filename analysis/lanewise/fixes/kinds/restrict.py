@@ -30,7 +30,10 @@ from lanewise.unit import Unit
 _SPELLED = re.compile(r"\*\s*(?:const\s+)?(restrict|__restrict(?:__)?|\w*RESTRICT\w*)\s+\w")
 _OVERLAP = re.compile(r"may overlap|may change|too many memory checks")
 # With one of these the pointers are not all that is wrong. Another step has to come first.
-_COMES_FIRST = (CauseKind.DEPENDENCE, CauseKind.CALL, CauseKind.EARLY_EXIT, CauseKind.VOLATILE)
+_COMES_FIRST = (
+    *(CauseKind.DEPENDENCE, CauseKind.RECURRENCE, CauseKind.CALL),
+    *(CauseKind.EARLY_EXIT, CauseKind.VOLATILE),
+)
 _LARGEST_SEARCH = 3
 
 
