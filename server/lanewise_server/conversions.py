@@ -30,11 +30,19 @@ def to_offset(text: Text, position: types.Position, codec: PositionCodec) -> int
 
 
 def to_position(text: Text, offset: int, codec: PositionCodec) -> types.Position:
-    number = text.line_number(offset)
-    line = text.line_extent(number)
-    before = text.excerpt(Extent(line.start, min(offset, line.end)))
+    return types.Position(**_json_position(text, offset, codec))
+
+
+def _json_position(text: Text, offset: int, codec: PositionCodec) -> dict[str, int]:
+    number, before = text.line_up_to(offset)
     units = len(before) if before.isascii() else codec.client_num_units(before)
-    return types.Position(number, units)
+    return {"line": number, "character": units}
+
+
+def to_json_range(text: Text, extent: Extent, codec: PositionCodec) -> dict[str, dict[str, int]]:
+    """For answers with hundreds of ranges, in which the protocol's objects would be slow."""
+    start, end = extent
+    return {"start": _json_position(text, start, codec), "end": _json_position(text, end, codec)}
 
 
 def to_range(text: Text, extent: Extent, codec: PositionCodec) -> types.Range:

@@ -1,26 +1,58 @@
 """An open file: its text, and what is known about it."""
 
+import bisect
+import itertools
 import re
-from dataclasses import dataclass, field
+import time
+from collections import deque
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from lanewise.describe.summary import lens_title
-from lanewise.report import Build, CostEstimate, DirectiveReport, Failure, FileReport, Finding, Loop
+from lanewise.report import (
+    Build,
+    CostEstimate,
+    DirectiveReport,
+    Failure,
+    FileReport,
+    Finding,
+    Loop,
+    Severity,
+)
+from lanewise_server.known_fixes import KnownFixes
+from lanewise_server.packing import PackedLoop, PackedStep
+from lanewise_server.sessions import SessionRef
 from lanewise_server.text import Edit, Extent, Text
 
+_NOT_VECTORIZED = "not-vectorized"
+# One edit that needs the whole file says little about the next.
+_TIMED_EDITS = 3
 
-@dataclass(frozen=True)
-class PlacedLoop:
-    loop: Loop
-    report: FileReport
+_revisions = itertools.count()
+
+
+class PlacedLoop(NamedTuple):
+    packed: PackedLoop
+    report: FileReport  # Without its loops.
     header: Extent  # In the present text, which may be newer than the report.
+    provisional: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.packed.id
+
+    @property
+    def loop(self) -> Loop:
+        """Too slow to use on every loop of a file."""
+        return self.packed.unpacked()
 
 
 @dataclass(frozen=True)
 class PlacedDirective:
     directive: DirectiveReport
     extent: Extent  # In the present text.
+    provisional: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +60,7 @@ class PlacedFinding:
     finding: Finding
     extent: Extent  # In the present text.
     related: tuple[tuple[Extent, str], ...]
+    provisional: bool = False
 
     @classmethod
     def of(cls, finding: Finding, text: Text) -> "PlacedFinding":
@@ -39,11 +72,25 @@ class PlacedFinding:
         related = tuple((new, message) for old, message in self.related if (new := edit.move(old)))
         return PlacedFinding(self.finding, extent, related) if extent else None
 
+    def is_answered_by(self, key: str) -> bool:
+        """Are the fixes of the loop or finding with this key fixes for this one?"""
+        finding = self.finding
+        return key == (finding.loop if finding.rule == _NOT_VECTORIZED else finding.fingerprint)
 
-@dataclass
+
+class _Doubts:
+    """The functions whose results are provisional. They do not overlap."""
+
+    def __init__(self, extents: list[Extent]) -> None:
+        self._extents = sorted(extents)
+
+    def cover(self, extent: Extent) -> bool:
+        after = bisect.bisect_right(self._extents, extent.start, key=lambda each: each.start)
+        return after > 0 and extent.start < self._extents[after - 1].end
+
+
+@dataclass(eq=False)
 class Document:
-    """Belongs to the event loop's thread."""
-
     uri: str
     path: Path  # As it is analyzed. See `languages.analyzed_path`.
     version: int
@@ -57,26 +104,43 @@ class Document:
     build: Build | None = None
     stale: bool = False  # Whether these may no longer be true.
     failure: Failure | None = None  # Why the present text could not be analyzed.
-    analysis_seconds: float = 0.0
+    provisional: bool = False  # Whether some of them may yet change.
+    targets: tuple[str, ...] = ()  # Those that were analyzed.
     dependencies: frozenset[str] = frozenset()  # The real paths of the files that it needs.
     # By loop id, for the present text. None while it is worked out, or if the loop has none.
     costs: dict[str, CostEstimate | None] = field(default_factory=dict)
+    fixes: KnownFixes = field(default_factory=KnownFixes)  # For the present revision.
+    revision: int = field(default_factory=lambda: next(_revisions))  # New with each analysis.
+    session: SessionRef = field(default_factory=SessionRef)
+    attention: int = 1  # The line that the user was last seen at, from 1.
+    edited_at: float = float("-inf")  # By `time.monotonic`.
+    # From the start of an edit's analysis to its first step.
+    edit_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_TIMED_EDITS))
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.stale and not self.provisional
 
     @property
     def name(self) -> str:
         return unquote(re.split("[/:]", self.uri)[-1]) or "untitled"
 
+    def caveat(self, provisional: bool) -> str:
+        if self.stale:
+            return " (stale)"
+        return " (provisional)" if provisional else ""
+
     def title_of(self, placed: PlacedLoop) -> str:
-        return lens_title(placed.loop) + (" (stale)" if self.stale else "")
+        return placed.packed.title + self.caveat(placed.provisional)
 
     def loops_called(self, loop_id: str) -> list[PlacedLoop]:
-        return [placed for placed in self.loops if placed.loop.id == loop_id]
+        return [placed for placed in self.loops if placed.id == loop_id]
 
     def apply(self, edit: Edit) -> None:
         edit = self.text.narrow(edit)
         self.text = self.text.edited(edit)
         self.loops = [
-            PlacedLoop(placed.loop, placed.report, header)
+            PlacedLoop(placed.packed, placed.report, header)
             for placed in self.loops
             if (header := edit.move(placed.header)) is not None
         ]
@@ -86,25 +150,49 @@ class Document:
             if (extent := edit.move(placed.extent)) is not None
         ]
         self.findings = [moved for each in self.findings if (moved := each.moved(edit))]
-        self.stale = True
+        self.stale, self.provisional = True, False
         self.failure = None
+        self.attention = self.text.line_number(edit.replaced.start) + 1
+        self.edited_at = time.monotonic()
+        self.revise()
+
+    def revise(self) -> None:
+        """Drop what was worked out for the text, headers and settings as they were."""
+        self.revision = next(_revisions)
+        self.fixes = KnownFixes()
         self.costs = {}
 
-    def accept(self, report: FileReport, seconds: float) -> None:
-        """Take a report on the present text."""
+    def accept(self, step: PackedStep) -> None:
+        """Take a step of the analysis of the present text."""
+        report, text = step.report, self.text
+        if self.stale and not self.provisional and self.session.saved and not report.failure:
+            self.edit_seconds.append(step.seconds)
         self.failure = report.failure
-        self.costs = {}  # Headers and settings may have changed.
+        self.costs = {}
         self.stale = report.failure is not None
-        if report.failure is None:
-            self.analysis_seconds = seconds
-            self.build = report.build
-            self.findings = [PlacedFinding.of(each, self.text) for each in report.findings]
-            self.loops = [
-                PlacedLoop(loop, report, self.text.extent_of(loop.header)) for loop in report.loops
-            ]
-            self.directives = [
-                PlacedDirective(each, self.text.extent_of(each.span)) for each in report.directives
-            ]
+        self.provisional = bool(step.provisional)
+        if report.failure:
+            return
+        doubts = _Doubts([text.extent_of(each) for each in step.provisional])
+        self.build, self.targets = report.build, report.analyzed_targets
+        self.findings = self._steadied([PlacedFinding.of(f, text) for f in report.findings], doubts)
+        self.loops = []
+        for loop in step.loops:
+            header = text.extent_between(*loop.header)
+            self.loops.append(PlacedLoop(loop, report, header, doubts.cover(header)))
+        self.directives = []
+        for directive in report.directives:
+            extent = text.extent_of(directive.span)
+            self.directives.append(PlacedDirective(directive, extent, doubts.cover(extent)))
+
+    def _steadied(self, new: list[PlacedFinding], doubts: _Doubts) -> list[PlacedFinding]:
+        """Only an exact step raises or withdraws a warning or an error, so none flickers."""
+        sure = [each for each in new if not doubts.cover(each.extent)]
+        notes = [each for each in new if each.finding.severity is Severity.INFO]
+        alarms = [each for each in self.findings if each.finding.severity is not Severity.INFO]
+        unsure = [each for each in (*notes, *alarms) if doubts.cover(each.extent)]
+        marked = [replace(each, provisional=True) for each in unsure]
+        return sorted(sure + marked, key=lambda each: each.extent.start)
 
     def notice_extent(self) -> Extent:
         """Return where a word on the whole file goes: the first line that has any text."""

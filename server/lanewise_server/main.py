@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
-import os
 import signal
 import threading
 
@@ -12,11 +12,13 @@ from pygls.io_ import StdoutWriter, run_async
 
 from lanewise_server import stdio
 from lanewise_server.features import (
+    code_actions,
     code_lens,
     completion,
     dependents,
     diagnostics,
     explain,
+    fixing,
     hover,
     inlay_hints,
     inspection,
@@ -40,7 +42,10 @@ FEATURES = (
     completion,
     explain,
     inspection,
+    code_actions,
+    fixing,
 )
+STOP_TIMEOUT = 5.0
 # Child processes have their own sessions, so these signals reach only the server.
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -54,6 +59,7 @@ def serve() -> int:
     server.protocol.set_writer(StdoutWriter(output))
     for feature in FEATURES:
         feature.register(server)
+    gc.freeze()  # A full collection would walk all the protocol's classes, while a request waits.
     return asyncio.run(_run(server, input_descriptor))
 
 
@@ -88,8 +94,8 @@ async def _run(server: Server, input_descriptor: int) -> int:
     finally:
         for listener in server.on_exit:
             listener()
-        if not server.scheduler.stop():
-            os._exit(exit_status)  # Python would wait for ever on a thread stuck in a system call.
+        server.scheduler.stop()
+        await server.scheduler.pool.close(STOP_TIMEOUT)
     return exit_status
 
 

@@ -10,8 +10,9 @@ from lsprotocol import types
 from lanewise.describe.costs import describe_costs
 from lanewise.describe.directive import explain_directive
 from lanewise.describe.explanation import explain_loop
-from lanewise.describe.markdown import escaped
-from lanewise.report import Failure
+from lanewise.describe.fixes import fix_line
+from lanewise.describe.markdown import bullets, escaped
+from lanewise.report import Failure, Finding, Fix
 from lanewise_server.document import Document, PlacedDirective, PlacedLoop
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ LINK_TARGET = re.compile(r"\]\((?=\w+:)")
 _TABLE = re.compile(r"^\|.*\|(?:\n\|.*\|)+$", re.M)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 EDITED_NOTICE = "**Stale:** this is about earlier text. The edit is being analyzed."
+PROVISIONAL_NOTICE = (
+    "**Provisional:** this may change, since the rest of what the edit affects is being analyzed."
+)
+SEARCHING_NOTICE = "*Fixes have not been searched for yet.*"
 FAILED_NOTICE = "**Stale:** this is from an earlier analysis. The latest one failed: "
 
 
@@ -31,10 +36,11 @@ def explanation(
 ) -> str:
     """Return Markdown. Loops come first, since `do concurrent` is also a directive."""
     parts = [_loop_explanation(document, placed) for placed in loops]
-    parts += [explain_directive(placed.directive) for placed in directives]
+    parts += [_directive_explanation(document, placed) for placed in directives]
     text = _TABLE.sub(lambda table: _aligned(table[0]), "\n\n---\n\n".join(parts))
     if not document.stale:
-        return text
+        provisional = [each.provisional for each in loops] + [d.provisional for d in directives]
+        return f"{PROVISIONAL_NOTICE}\n\n{text}" if any(provisional) else text
     notice = (
         FAILED_NOTICE + escaped(document.failure.message) if document.failure else EDITED_NOTICE
     )
@@ -56,9 +62,28 @@ def _aligned(table: str) -> str:
 
 
 def _loop_explanation(document: Document, placed: PlacedLoop) -> str:
-    text = explain_loop(placed.loop, placed.report)
-    estimate = document.costs.get(placed.loop.id)
-    return f"{text}\n\n{describe_costs(estimate)}" if estimate else text
+    parts = [explain_loop(document.fixes.on(placed.loop), placed.report)]
+    shown = document.fixes.of(placed.id)
+    for each in document.findings:
+        if each.finding.loop == placed.id:
+            parts.append(_repairs(document, each.finding, shown))
+    if placed.id in document.fixes.unsearched:
+        parts.append(SEARCHING_NOTICE)
+    if estimate := document.costs.get(placed.id):
+        parts.append(describe_costs(estimate))
+    return "\n\n".join(filter(None, parts))
+
+
+def _directive_explanation(document: Document, placed: PlacedDirective) -> str:
+    start, end = placed.extent
+    findings = [each.finding for each in document.findings if start <= each.extent.start < end]
+    repairs = (_repairs(document, each) for each in findings)
+    return "\n\n".join(filter(None, [explain_directive(placed.directive), *repairs]))
+
+
+def _repairs(document: Document, finding: Finding, shown: Sequence[Fix] = ()) -> str:
+    lines = [fix_line(fix) for fix in document.fixes.of(finding.fingerprint) if fix not in shown]
+    return f"**Fixes for `{finding.rule}`**\n\n{bullets(lines)}" if lines else ""
 
 
 def failure_explanation(failure: Failure) -> str:

@@ -1,22 +1,25 @@
 """The state that all features share."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.json_rpc import JsonRPCNotification, JsonRPCResponseMessage
 from pygls.workspace import PositionCodec
 
-from lanewise import api
 from lanewise.report import FileReport
 from lanewise.version import __version__
 from lanewise_server.document import Document
+from lanewise_server.jobs import Analyze, Subject
 from lanewise_server.languages import analyzed_path
+from lanewise_server.packing import PackedStep
 from lanewise_server.scheduler import Scheduler
 from lanewise_server.scratch import Scratch
+from lanewise_server.sessions import SessionRef
 from lanewise_server.settings import EditorSettings, crediting_the_editor
 
 # pygls would keep its own copy of each buffer, which it splits into lines at form feeds,
@@ -36,6 +39,14 @@ class _Protocol(LanguageServerProtocol):
             data.setdefault("params", None)
         return super().structure_message(data)
 
+    def _serialize_message(self, data: Any) -> dict[str, Any]:
+        # pygls would copy plain JSON, item by item, before it is written.
+        if isinstance(data, JsonRPCResponseMessage):
+            return {"jsonrpc": data.jsonrpc, "id": data.id, "result": data.result}
+        if isinstance(data, JsonRPCNotification):
+            return {"jsonrpc": data.jsonrpc, "method": data.method, "params": data.params}
+        return super()._serialize_message(data)
+
 
 class Server(LanguageServer):
     """Open files are in `documents`. Those of pygls's `workspace` stay empty."""
@@ -45,7 +56,8 @@ class Server(LanguageServer):
         for method in REPLACED_BUILTINS:
             del self.protocol.fm.builtin_features[method]
         self.documents: dict[str, Document] = {}
-        self.scheduler = Scheduler(self._accept)
+        self.scheduler = Scheduler(self._accept, lambda _: self.announce_attention())
+        self.manuals: dict[str, str] = {}  # The pages of the rules that have had findings.
         self.scratch = Scratch()
         self.settings = EditorSettings()
         self.folders: list[Path] = []  # The workspace's.
@@ -55,6 +67,8 @@ class Server(LanguageServer):
         self.on_state_changed: list[Callable[[Server, Document], None]] = []
         self.on_report: list[Callable[[Server, Document, FileReport], None]] = []
         self.on_loops_changed: list[Callable[[Server], None]] = []
+        self.on_fixes_changed: list[Callable[[Server], None]] = []
+        self.on_attention: list[Callable[[], None]] = []  # There may be other things to search.
         self.on_close: list[Callable[[Server, Document], None]] = []
         self.on_exit: list[Callable[[], None]] = [self.scratch.remove]
 
@@ -71,23 +85,37 @@ class Server(LanguageServer):
                 value = getattr(value, name)
         return value
 
-    def build_arguments(self, document: Document) -> dict[str, Any]:
-        return self.settings.build_arguments(document.path, self.folders)
+    def subject(self, document: Document) -> Subject:
+        """Return the present text as it was analyzed, for a job that takes a closer look."""
+        arguments = self.settings.build_arguments(document.path, self.folders)
+        return Subject(document.path, document.text.content, targets=document.targets, **arguments)
+
+    def attend(self, document: Document, line: int | None = None) -> None:
+        """Note that the user is in this document, and perhaps at a line, counted from 0."""
+        if line is not None:
+            document.attention = line + 1
+        self.scheduler.touch(document)
+        self.announce_attention()
 
     def analyze(self, document: Document, delay: float = 0.0) -> None:
-        """Analyze the document after `delay` seconds, in place of any earlier work on it."""
+        """Analyze the whole document, since something other than its text may have changed."""
+        document.session = SessionRef()
+        had_fixes = any(document.fixes.of_loops.values()) or document.fixes.of_findings
+        document.revise()
+        self.follow_edit(document, delay)
+        if had_fixes:
+            self.announce_fixes_changed()
+
+    def follow_edit(self, document: Document, delay: float) -> None:
+        """Analyze what has changed after `delay` seconds, in place of any earlier work."""
         # The source form of Fortran may show only as it is typed, and folders come and go.
         path = analyzed_path(
             document.uri, document.language_id, document.text.content, self.folders
         )
         document.path = path or document.path
-        work = partial(
-            api.analyze_file,
-            targets=self.settings.targets,
-            compiler=self.settings.compiler,
-            **self.build_arguments(document),
-        )
-        self.scheduler.schedule(document, work, delay)
+        subject = replace(self.subject(document), targets=self.settings.targets)
+        job = Analyze(subject, document.session, self.settings.compiler)
+        self.scheduler.schedule(document, job, delay)
         self._announce_state(document)
 
     def _announce_state(self, document: Document) -> None:
@@ -98,9 +126,18 @@ class Server(LanguageServer):
         for listener in self.on_loops_changed:
             listener(self)
 
-    def _accept(self, document: Document, report: FileReport, seconds: float) -> None:
-        report = crediting_the_editor(report)
-        document.accept(report, seconds)
+    def announce_fixes_changed(self) -> None:
+        for listener in self.on_fixes_changed:
+            listener(self)
+
+    def announce_attention(self) -> None:
+        for listener in self.on_attention:
+            listener()
+
+    def _accept(self, document: Document, step: PackedStep) -> None:
+        report = crediting_the_editor(step.report)
+        self.manuals.update(step.manuals)
+        document.accept(replace(step, report=report))
         for listener in self.on_report:
             listener(self, document, report)
         self._announce_state(document)

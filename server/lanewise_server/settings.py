@@ -16,13 +16,15 @@ class EditorSettings:
 
     code_lens: bool = True
     inlay_hints: bool = False
+    background_fixes: bool = True
     targets: tuple[str, ...] = ()
     compiler: str | None = None
     flags: tuple[Flag, ...] = ()
     build_dir: str | None = None
 
     def changes_verdicts_of(self, other: "EditorSettings") -> bool:
-        return replace(self, code_lens=other.code_lens, inlay_hints=other.inlay_hints) != other
+        shown_alike = replace(self, code_lens=other.code_lens, inlay_hints=other.inlay_hints)
+        return replace(shown_alike, background_fixes=other.background_fixes) != other
 
     def build_arguments(self, path: Path, folders: Sequence[Path]) -> dict[str, Any]:
         """Return the keyword arguments that every function of `lanewise.api` takes."""

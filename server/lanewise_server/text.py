@@ -7,6 +7,7 @@ import bisect
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from lanewise.report import Span
 
@@ -15,8 +16,7 @@ LINE_BREAK = re.compile(r"\r\n?|\n")
 BYTE_ORDER_MARK = "\ufeff"
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(NamedTuple):
     """The offsets from `start` up to, but not including, `end`."""
 
     start: int
@@ -59,20 +59,33 @@ class Text:
 
     def line_extent(self, number: int) -> Extent:
         """Return a line less its line break. A line past the last is the end of the text."""
-        starts = self._line_starts
-        if number >= len(starts):
-            return Extent(len(self.content), len(self.content))
-        line_break = LINE_BREAK.search(self.content, starts[number])
-        return Extent(starts[number], line_break.start() if line_break else len(self.content))
+        return Extent(*self._bounds(number))
+
+    def first_line_of(self, extent: Extent) -> Extent:
+        line_end = self._bounds(self.line_number(extent.start))[1]
+        return extent if extent.end <= line_end else Extent(extent.start, line_end)
+
+    def line_up_to(self, offset: int) -> tuple[int, str]:
+        """Return the number of an offset's line, and what stands before it there."""
+        number = bisect.bisect_right(self._line_starts, offset) - 1
+        return number, self.content[self._line_starts[number] : offset].removesuffix("\r")
+
+    def _bounds(self, number: int) -> tuple[int, int]:
+        starts, size = self._line_starts, len(self.content)
+        if number + 1 >= len(starts):
+            return (starts[number] if number < len(starts) else size), size
+        following = starts[number + 1]
+        return starts[number], following - (2 if self.content.endswith("\r\n", 0, following) else 1)
 
     def excerpt(self, extent: Extent) -> str:
         return self.content[extent.start : extent.end]
 
     def extent_of(self, span: Span) -> Extent:
         """Locate a span from a report on this text."""
-        return Extent(
-            self._offset_of(span.line, span.column), self._offset_of(span.end_line, span.end_column)
-        )
+        return self.extent_between(span.line, span.column, span.end_line, span.end_column)
+
+    def extent_between(self, line: int, column: int, end_line: int, end_column: int) -> Extent:
+        return Extent(self._offset_of(line, column), self._offset_of(end_line, end_column))
 
     def edited(self, edit: Edit) -> "Text":
         before, after = self.content[: edit.replaced.start], self.content[edit.replaced.end :]
@@ -91,12 +104,17 @@ class Text:
     def _offset_of(self, line: int, column: int) -> int:
         if line <= 1 and self.content.startswith(BYTE_ORDER_MARK):
             column += 1  # Reports do not count the mark, but an editor that sends it does.
-        extent = self.line_extent(max(line - 1, 0))
-        return min(extent.start + max(column - 1, 0), extent.end)
+        start, end = self._bounds(max(line - 1, 0))
+        return min(start + max(column - 1, 0), end)
 
 
 def _common_length(left: str, right: str) -> int:
-    for index, (one, other) in enumerate(zip(left, right, strict=False)):
-        if one != other:
-            return index
-    return min(len(left), len(right))
+    """Bisect, since a loop over the characters of a whole file takes milliseconds."""
+    low, high = 0, min(len(left), len(right))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if left[low:middle] == right[low:middle]:
+            low = middle
+        else:
+            high = middle - 1
+    return low

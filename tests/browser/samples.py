@@ -31,6 +31,14 @@ float total(const float *a, int n) {
     return sum;
 }
 """
+SQUARE_SUM = """\
+float energy(const float *a, int n) {
+    float sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += a[i] * a[i];
+    return sum;
+}
+"""
 
 
 def write_project(folder: Path, files: dict[str, str]) -> Path:

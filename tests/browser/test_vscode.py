@@ -9,7 +9,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.code_server import vscode
-from tests.browser.samples import C_RECURRENCE, FORTRAN_RECURRENCE, TWO_LOOPS, write_project
+from tests.browser.samples import (
+    C_RECURRENCE,
+    FORTRAN_RECURRENCE,
+    SQUARE_SUM,
+    TWO_LOOPS,
+    write_project,
+)
 
 FILES = {
     "shift.c": C_RECURRENCE,
@@ -19,6 +25,8 @@ FILES = {
     "listing.c": C_RECURRENCE.replace("a[i - 1]", "a[i]"),
     "target.c": TWO_LOOPS,
     "markup.c": "#error [run](command:lanewise.showLog) <b>bold</b> **strong**\n" + C_RECURRENCE,
+    "action.c": SQUARE_SUM,
+    "lens.c": SQUARE_SUM,
     "restart.c": TWO_LOOPS,
 }
 
@@ -60,6 +68,27 @@ def test_a_verdict_is_shown_explained_and_changed_by_an_edit(editor, name, read,
     expect(editor.lenses).to_have_text([re.compile(r"^vectorized: 8 ×")])
     expect(editor.squiggles).to_have_count(0)
     expect(editor.notifications).to_have_count(0)
+
+
+def test_a_quick_fix_changes_the_verdict(editor):
+    editor.open("action.c")
+    expect(editor.fix_lenses).to_have_count(1)
+    editor.line("for (int i").click()
+    editor.page.keyboard.press("Control+.")
+    expect(editor.actions.first).to_contain_text("vectorizes at width 8")
+    editor.page.keyboard.press("Enter")
+    expect(editor.lenses).to_have_text([re.compile(r"^vectorized: 8 ×")])
+    expect(editor.fix_lenses).to_have_count(0)
+
+
+def test_a_fix_lens_shows_its_risk_before_it_edits(editor):
+    editor.open("lens.c")
+    expect(editor.fix_lenses).to_contain_text("changes-fp")
+    editor.fix_lenses.click()
+    expect(editor.notifications).to_contain_text("round")
+    expect(editor.lenses).to_have_text([re.compile(r"^scalar")])
+    editor.notifications.get_by_role("button", name="Apply fix").first.click()
+    expect(editor.lenses).to_have_text([re.compile(r"^vectorized: 8 ×")])
 
 
 def test_text_that_does_not_compile_keeps_its_verdicts_marked_stale(editor):

@@ -10,7 +10,10 @@ class Workbench:
         self.page = page
         self.source = page.locator(".editor-group-container").first
         self.beside = page.locator(".editor-group-container").nth(1)
-        self.lenses = self.source.locator(".codelens-decoration a")
+        all_lenses = self.source.locator(".codelens-decoration a")
+        self.lenses = all_lenses.filter(has_not_text=re.compile("^Fix:"))
+        self.fix_lenses = all_lenses.filter(has_text=re.compile("^Fix:"))
+        self.actions = page.locator(".action-widget .monaco-list-row.action")
         self.gutter_marks = self.source.locator(".glyph-margin-widgets [class*=TextEditorDecor]")
         self.squiggles = self.source.locator(".squiggly-info, .squiggly-warning, .squiggly-error")
         self.hover = self.source.locator(".monaco-hover:visible")

@@ -57,6 +57,7 @@ local function code_action(title)
 end
 
 local function work()
+  vim.lsp.config("lanewise", { init_options = { backgroundFixes = false } })
   vim.lsp.enable("lanewise")
   vim.cmd.edit(vim.fn.fnameescape(plan.file))
   seen.lens = fresh_lens("")
@@ -100,8 +101,27 @@ local function work()
   end)
 end
 
+local function fix()
+  vim.lsp.enable("lanewise")
+  vim.cmd.edit(plan.file)
+  seen.lens = wait("a fix lens", function()
+    local title = drawn("codelens")
+    return title:find("Fix: ") and title
+  end)
+  vim.fn.search(plan.header)
+  vim.ui.select = function(items, options, choose)
+    seen.menu = vim.tbl_map(options.format_item, items)
+    choose(items[1], 1)
+  end
+  vim.lsp.buf.code_action()
+  seen.fixed_lens = wait("the fixed loop's lens", function()
+    local title = drawn("codelens")
+    return title:find("^vectorized") and title
+  end)
+end
+
 local function main()
-  local _, problem = pcall(work)
+  local _, problem = pcall(plan.fix and fix or work)
   seen.problem = problem or vim.v.errmsg
   vim.fn.writefile({ vim.json.encode(seen) }, plan.output)
   vim.cmd("qall!")

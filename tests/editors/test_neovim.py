@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.server.editor import C_KERNEL, FORTRAN_KERNEL, PATIENCE, SETTINGS
+from tests.server.editor import C_KERNEL, FORTRAN_KERNEL, PATIENCE, SETTINGS, SUM_KERNEL
 from tests.tools import conda_tool
 
 REPOSITORY = Path(__file__).parent.parent.parent
@@ -61,3 +61,16 @@ def test_working_in_a_kernel(tmp_path, package, language):
     assert seen["diagnostic"] == {"code": "not-vectorized", "line": line + 2}
     assert seen["broken_lens"] == seen["edited_lens"] + " (stale)"
     assert seen["hint"] == seen["edited_lens"]
+
+
+@pytest.mark.parametrize("package", ["nvim", "nvim=0.11"])
+def test_a_code_action_changes_the_verdict(tmp_path, package):
+    (tmp_path / "total.c").write_text(SUM_KERNEL)
+    (tmp_path / "lanewise.toml").write_text(SETTINGS)
+    seen = session(package, tmp_path, file="total.c", header="for (", fix=True)
+
+    assert seen["problem"] == "", seen
+    assert "scalar: " in seen["lens"]
+    assert "vectorizes at width 8" in seen["menu"][0]
+    assert seen["fixed_lens"].startswith("vectorized: 8 × float")
+    assert "Fix: " not in seen["fixed_lens"]

@@ -29,6 +29,15 @@ subroutine scale(a, b, n)
   end do
 end subroutine
 """
+SUM_KERNEL = """\
+float total(const float *a, int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += a[i];
+  return sum;
+}
+"""
+KEEPER = "lanewise_server.engines.keeper"
 UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -87,6 +96,8 @@ class Editor:
     async def start(self, capabilities, env, options=None, folders=()):
         await self.client.start_io(sys.executable, "-m", "lanewise_cli", "serve", env=env)
         self.process = self.client._server
+        if options is None or isinstance(options, dict):
+            options = {"backgroundFixes": False, **(options or {})}  # Few tests need its work.
         params = types.InitializeParams(capabilities, initialization_options=options)
         params.workspace_folders = [workspace_folder(each) for each in folders] or None
         result = await self.client.initialize_session(params)
@@ -132,6 +143,12 @@ class Editor:
     def workers(self):
         running = self.descendants().items()
         return [pid for pid, command in running if "lanewise.vectorizer.worker" in command]
+
+    def engines(self):
+        """Return the processes that analyze, each of which is the child of a keeper."""
+        table = process_table()
+        family = [pid for pid, command in self.descendants().items() if KEEPER in command]
+        return [pid for pid in family if pid in table and table[pid][0] in family]
 
     def worker_and_job(self):
         """Return a busy worker and the process that it forked for its job, if there is one."""

@@ -3,7 +3,7 @@
 import pytest
 from lsprotocol import types
 
-from lanewise_server.scheduler import CONCURRENT_ANALYSES
+from lanewise_server.engines.pool import BACK_ENGINES
 from tests.server.editor import C_KERNEL, SETTINGS, Trap, until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -16,7 +16,7 @@ async def test_a_stuck_analysis_holds_up_neither_requests_nor_other_files(editor
     assert await stuck.hover("for") is None
     other = editor.open(project / "scale.c", C_KERNEL)
     assert (await other.fresh_title()).startswith("vectorized")
-    assert not trap.is_empty()
+    await until(lambda: not trap.is_empty())  # It gave way, and was started again.
 
     stuck.close()
     await until(trap.is_empty)
@@ -33,19 +33,22 @@ async def test_a_burst_of_edits_ends_with_the_result_for_the_last(editor, projec
         assert bool(each.diagnostics) == is_scalar_version
 
 
-async def test_a_file_waits_for_a_slot_until_a_hung_compiler_times_out(editor, project):
+async def test_the_visible_file_does_not_wait_though_every_engine_is_stuck(editor, project, trap):
+    stuck = [editor.open(project / f"stuck{n}.c", trap.include) for n in range(BACK_ENGINES + 1)]
+    await trap.caught()
+    visible = editor.open(project / "scale.c", C_KERNEL)
+    assert (await visible.fresh_title()).startswith("vectorized")
+    for buffer in stuck:
+        assert buffer.published() == []
+        buffer.close()
+    await until(trap.is_empty)
+
+
+async def test_a_hung_compiler_times_out(editor, project):
     folder = project / "impatient"
     folder.mkdir()
     (folder / "lanewise.toml").write_text(SETTINGS + "timeout = 1\n")
     trap = Trap(folder / "trap.h")
-    slots = range(CONCURRENT_ANALYSES)
-    stuck = [editor.open(folder / f"stuck{slot}.c", trap.include) for slot in slots]
-    waiting = editor.open(project / "scale.c", C_KERNEL)
-    assert (await waiting.fresh_title()).startswith("vectorized")
-
-    uris = [each.uri for each in editor.published if project.as_uri() in each.uri]
-    assert uris[0] != waiting.uri
-    for buffer in stuck:
-        [diagnostic] = await buffer.diagnostics()
-        assert diagnostic.severity == types.DiagnosticSeverity.Warning
-        assert "did not finish within 1 s" in diagnostic.message
+    [diagnostic] = await editor.open(folder / "stuck.c", trap.include).diagnostics()
+    assert diagnostic.severity == types.DiagnosticSeverity.Warning
+    assert "did not finish within 1 s" in diagnostic.message

@@ -8,23 +8,54 @@
 import * as vscode from "vscode";
 import { LoopReference } from "./protocol";
 
+export const FIX_COMMAND = "lanewise.fix";
+
 const byDocument = new Map<string, Map<string, vscode.Disposable>>();
+const fixRevisions = new Map<string, number>();
 
 export function boundCommand(title: string, command: string, loop: LoopReference): vscode.Command {
-  const registered = byDocument.get(loop.uri) ?? new Map<string, vscode.Disposable>();
-  byDocument.set(loop.uri, registered);
   // The underscore keeps it out of lists of commands.
-  const name = `_${command} ${loop.uri} ${loop.id}`;
+  return bind(loop.uri, `_${command} ${loop.uri} ${loop.id}`, {
+    title,
+    command,
+    arguments: [loop],
+  });
+}
+
+/** A fix is bound to one analysis, so the commands of earlier ones are released. */
+export function boundFixCommand(command: vscode.Command): vscode.Command {
+  const [uri, key, revision] = command.arguments as [string, string, number];
+  const prefix = `_${FIX_COMMAND} ${uri} `;
+  if (fixRevisions.get(uri) !== revision) {
+    release(uri, prefix);
+    fixRevisions.set(uri, revision);
+  }
+  return bind(uri, `${prefix}${key} ${revision}`, command);
+}
+
+function bind(uri: string, name: string, target: vscode.Command): vscode.Command {
+  const registered = byDocument.get(uri) ?? new Map<string, vscode.Disposable>();
+  byDocument.set(uri, registered);
   if (!registered.has(name)) {
-    const run = () => vscode.commands.executeCommand(command, loop);
+    const args: unknown[] = target.arguments ?? [];
+    const run = () => vscode.commands.executeCommand(target.command, ...args);
     registered.set(name, vscode.commands.registerCommand(name, run));
   }
-  return { title, command: name };
+  return { title: target.title, command: name };
+}
+
+function release(uri: string, prefix: string): void {
+  const registered = byDocument.get(uri);
+  for (const [name, registration] of registered ?? []) {
+    if (name.startsWith(prefix)) {
+      registration.dispose();
+      registered?.delete(name);
+    }
+  }
 }
 
 export function releaseBoundCommands(uri: vscode.Uri): void {
-  for (const registration of byDocument.get(uri.toString())?.values() ?? []) {
-    registration.dispose();
-  }
+  release(uri.toString(), "");
+  fixRevisions.delete(uri.toString());
   byDocument.delete(uri.toString());
 }

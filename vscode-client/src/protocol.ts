@@ -9,6 +9,7 @@ export interface Loop {
   range: Range;
   verdict: string;
   title: string;
+  provisional: boolean;
 }
 
 export interface Build {
@@ -25,6 +26,8 @@ export interface Status {
   state: "analyzing" | "ready" | "failed";
   /** The loops are those of an earlier text. */
   stale: boolean;
+  /** Some verdicts may change when the analysis ends. */
+  provisional: boolean;
   failure: { kind: string; message: string } | null;
   build: Build | null;
   loops: Loop[];

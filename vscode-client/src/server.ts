@@ -2,13 +2,21 @@
 
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
-import { boundCommand, releaseBoundCommands } from "./boundCommands";
+import { boundCommand, boundFixCommand, FIX_COMMAND, releaseBoundCommands } from "./boundCommands";
 import { SOURCES } from "./documents";
 import { locateServer, workingDirectory } from "./locate";
 import { Loop, LoopReference, Status, statusNotification } from "./protocol";
 import { messageOf, plainText } from "./text";
 
-const SERVER_SETTINGS = ["codeLens", "inlayHints", "targets", "compiler", "flags", "buildDir"];
+const SERVER_SETTINGS = [
+  "codeLens",
+  "inlayHints",
+  "backgroundFixes",
+  "targets",
+  "compiler",
+  "flags",
+  "buildDir",
+];
 const STOPPED = "The Lanewise server has stopped. Its log may say why.";
 
 /** The server's lenses and code actions name commands that VS Code can present better. */
@@ -156,6 +164,8 @@ function withBoundCommand(lens: vscode.CodeLens): vscode.CodeLens {
   if (ours && lens.command) {
     const [uri, id] = lens.command.arguments as [string, string];
     lens.command = boundCommand(lens.command.title, ours, { uri, id });
+  } else if (lens.command?.command === FIX_COMMAND) {
+    lens.command = boundFixCommand(lens.command);
   }
   return lens;
 }

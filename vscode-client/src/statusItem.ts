@@ -61,6 +61,9 @@ function lookOf(server: Server, status: Status | undefined): Look | undefined {
   const icon = status.state === "analyzing" ? "$(loading~spin)" : "$(target)";
   const summary = `${status.build.target} · ${shortOrigin(status.build.origin)}`;
   const details = [...describeBuild(status.build), "Click to choose a target."];
+  if (status.provisional) {
+    details.unshift("Some verdicts are provisional, and may change when the analysis ends.");
+  }
   return { text: `${icon} ${withoutIcons(summary)}`, details, command };
 }
 

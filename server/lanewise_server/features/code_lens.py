@@ -1,24 +1,37 @@
-"""A verdict above each loop."""
+"""A verdict above each loop, and beside it the best fix."""
+
+from typing import Any
 
 from lsprotocol import types
 
-from lanewise_server.conversions import to_range
-from lanewise_server.document import Document, PlacedLoop
+from lanewise_server import offers
+from lanewise_server.conversions import to_json_range
+from lanewise_server.document import Document
 from lanewise_server.features import explain
 from lanewise_server.server import Server
-from lanewise_server.text import Extent
 
 
 def register(server: Server) -> None:
     server.feature(types.TEXT_DOCUMENT_CODE_LENS)(code_lenses)
     server.on_loops_changed.append(refresh)
+    server.on_fixes_changed.append(refresh)
 
 
-def code_lenses(server: Server, params: types.CodeLensParams) -> list[types.CodeLens]:
+def code_lenses(server: Server, params: types.CodeLensParams) -> list[dict[str, Any]]:
+    """Return plain JSON, since hundreds of the protocol's objects are slow to convert."""
     document = server.documents.get(params.text_document.uri)
     if document is None or not server.settings.code_lens:
         return []
-    return [_lens(server, document, placed) for placed in document.loops]
+    text, codec, lenses = document.text, server.codec, []
+    fix_commands = _fix_commands(document) if server.capability("workspace.apply_edit") else {}
+    for placed in document.loops:
+        # The protocol asks that a lens stay on one line.
+        place = to_json_range(text, text.first_line_of(placed.header), codec)
+        verdict = _command(document.title_of(placed), explain.COMMAND, [document.uri, placed.id])
+        lenses.append({"range": place, "command": verdict})
+        if placed.id in fix_commands:
+            lenses.append({"range": place, "command": fix_commands[placed.id]})
+    return lenses
 
 
 def refresh(server: Server) -> None:
@@ -26,15 +39,23 @@ def refresh(server: Server) -> None:
         server.workspace_code_lens_refresh(None)
 
 
-def _lens(server: Server, document: Document, placed: PlacedLoop) -> types.CodeLens:
-    title = document.title_of(placed)
-    # The protocol asks that a lens stay on one line.
-    text, header = document.text, placed.header
-    first_line = text.line_extent(text.line_number(header.start))
-    extent = Extent(header.start, min(header.end, first_line.end))
-    return types.CodeLens(
-        range=to_range(text, extent, server.codec),
-        command=types.Command(
-            title=title, command=explain.COMMAND, arguments=[document.uri, placed.loop.id]
-        ),
-    )
+def _fix_commands(document: Document) -> dict[str, dict[str, Any]]:
+    """By loop id. A repair of one of the loop's findings comes before making it faster."""
+    known = document.fixes
+    keys = {loop_id: loop_id for loop_id, fixes in known.of_loops.items() if fixes}
+    for placed in reversed(document.findings):
+        finding = placed.finding
+        if finding.loop and known.of(finding.fingerprint):
+            keys[finding.loop] = finding.fingerprint
+    return {
+        loop_id: _command(
+            offers.lens_title(min(known.of(key), key=offers.rank)),
+            offers.COMMAND,
+            offers.arguments(document, key),
+        )
+        for loop_id, key in keys.items()
+    }
+
+
+def _command(title: str, name: str, arguments: list[object]) -> dict[str, Any]:
+    return {"title": title, "command": name, "arguments": arguments}

@@ -10,7 +10,6 @@ from functools import cache
 from lsprotocol import types
 
 from lanewise.report import Failure, FailureKind, FileReport, Severity
-from lanewise.rules.registry import all_rules
 from lanewise_server.conversions import to_range
 from lanewise_server.document import Document, PlacedFinding
 from lanewise_server.server import Server
@@ -74,7 +73,7 @@ def from_finding(server: Server, document: Document, placed: PlacedFinding) -> t
     finding, text = placed.finding, document.text
     diagnostic = types.Diagnostic(
         range=to_range(text, placed.extent, server.codec),
-        message=finding.message + (" (stale)" if document.stale else ""),
+        message=finding.message + document.caveat(placed.provisional),
         severity=SEVERITIES[finding.severity],
         code=finding.rule,
         source=SOURCE,
@@ -98,8 +97,8 @@ def from_finding(server: Server, document: Document, placed: PlacedFinding) -> t
 @cache
 def _manual_page(server: Server, name: str) -> types.CodeDescription | None:
     """Link to a local copy, which suits this version and needs no network."""
-    rule = all_rules().get(name)
-    if rule is None:
+    manual = server.manuals.get(name)
+    if manual is None:
         return None
-    page = server.scratch.write(f"{name}.md", f"# {name}\n\n{rule.documentation}\n")
+    page = server.scratch.write(f"{name}.md", f"# {name}\n\n{manual}\n")
     return types.CodeDescription(page.as_uri())

@@ -23,6 +23,7 @@ def explanation_request(server: Server, params: Any) -> dict[str, str] | None:
     document = server.documents.get(params.uri)
     if document is None or not (loops := document.loops_called(params.id)):
         return None
+    server.attend(document, document.text.line_number(loops[0].header.start))
     request_costs(server, document, loops)
     return {"markdown": explanation(document, loops)}
 
@@ -36,4 +37,5 @@ def _message(server: Server, uri: str, loop_id: str) -> str:
         return GONE
     request_costs(server, document, loops)
     line = document.text.line_number(loops[0].header.start) + 1
+    server.attend(document, line - 1)
     return f"{document.name}:{line}: {to_plain_text(explanation(document, loops))}"

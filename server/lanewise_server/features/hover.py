@@ -17,6 +17,7 @@ def hover(server: Server, params: types.HoverParams) -> types.Hover | None:
     document = server.documents.get(params.text_document.uri)
     if document is None:
         return None
+    server.attend(document, params.position.line)
     offset = to_offset(document.text, params.position, server.codec)
     loops, directives = document.loops_at(offset), document.directives_at(offset)
     if not loops and not directives:

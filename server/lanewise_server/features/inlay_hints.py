@@ -21,9 +21,7 @@ def inlay_hints(server: Server, params: types.InlayHintParams) -> list[types.Inl
         line = text.line_number(placed.header.start)
         if not params.range.start.line <= line <= params.range.end.line:
             continue
-        command = types.Command(
-            "Explain", explain.COMMAND, arguments=[document.uri, placed.loop.id]
-        )
+        command = types.Command("Explain", explain.COMMAND, arguments=[document.uri, placed.id])
         label = types.InlayHintLabelPart(document.title_of(placed), command=command)
         position = to_position(text, text.line_extent(line).end, server.codec)
         hints.append(types.InlayHint(position, [label], padding_left=True))

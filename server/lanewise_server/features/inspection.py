@@ -1,18 +1,17 @@
 """A closer look at one loop, worked out only on demand: its costs, its IR and its assembly."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
-from lanewise import api
 from lanewise.describe.costs import may_have_costs
-from lanewise.errors import LanewiseError
-from lanewise.report import CodeForm, Verdict
-from lanewise_server.conversions import to_offset
+from lanewise.errors import Cancelled, LanewiseError
+from lanewise.report import CodeForm, CostEstimate, Verdict
 from lanewise_server.document import Document, PlacedLoop
+from lanewise_server.engines.pool import Priority
+from lanewise_server.jobs import EstimateCosts, ListCode
 from lanewise_server.markup import GONE, as_message
 from lanewise_server.server import Server
 
@@ -26,7 +25,6 @@ _OUT_OF_DATE = "The file has changed since it was last analyzed. Try again once 
 
 def register(server: Server) -> None:
     server.feature(REQUEST)(code_request)
-    server.feature(types.TEXT_DOCUMENT_CODE_ACTION)(code_actions)
 
     @server.command(COMMANDS[CodeForm.IR])
     async def show_ir(uri: str, loop_id: str) -> None:
@@ -39,33 +37,33 @@ def register(server: Server) -> None:
 
 def request_costs(server: Server, document: Document, loops: list[PlacedLoop]) -> None:
     """Start on the estimates that are missing. They appear in `document.costs`."""
-    costs = document.costs  # A later report brings a new dictionary.
-    for loop in (placed.loop for placed in loops):
-        if document.stale or loop.id in costs or not may_have_costs(loop):
-            continue
-        costs[loop.id] = None
-        work = partial(api.estimate_costs, document.path, loop.id, text=document.text.content)
-        work = partial(work, targets=loops[0].report.analyzed_targets)
-        work = partial(work, **server.build_arguments(document))
-        server.scheduler.start_extra(document.uri, work, partial(costs.__setitem__, loop.id))
+    if not document.is_exact or server.scheduler.is_busy(document.uri):
+        return
+    for placed in loops:
+        if placed.id not in document.costs and may_have_costs(placed.loop):
+            document.costs[placed.id] = None
+            server.scheduler.start(document, _estimate(server, document, placed.id))
 
 
-def code_actions(server: Server, params: types.CodeActionParams) -> list[types.Command]:
-    document = server.documents.get(params.text_document.uri)
-    # These actions have no kind, so a request for certain kinds does not mean them.
-    if document is None or document.stale or params.context.only:
-        return []
-    start = to_offset(document.text, params.range.start, server.codec)
+async def _estimate(server: Server, document: Document, loop_id: str) -> None:
+    job = EstimateCosts(server.subject(document), loop_id)
+    try:
+        document.costs[loop_id] = await server.scheduler.pool.run(job, Priority.COSTS)
+    except LanewiseError as error:
+        document.costs[loop_id] = CostEstimate(unavailable=str(error))
+
+
+def listing_commands(document: Document, start: int) -> list[types.Command]:
     line = document.text.line_number(start)
     loops = document.loops_at(start) or [
         each for each in document.loops if document.text.line_number(each.header.start) == line
     ]
-    loops = [placed for placed in loops if placed.loop.verdict not in _WITHOUT_CODE]
+    loops = [placed for placed in loops if placed.packed.verdict not in _WITHOUT_CODE]
     return [
         types.Command(
             title=_title(form, placed, len(loops) > 1),
             command=command,
-            arguments=[document.uri, placed.loop.id],
+            arguments=[document.uri, placed.id],
         )
         for placed in loops
         for form, command in COMMANDS.items()
@@ -74,7 +72,7 @@ def code_actions(server: Server, params: types.CodeActionParams) -> list[types.C
 
 def _title(form: CodeForm, placed: PlacedLoop, one_of_several: bool) -> str:
     title = f"Show the loop's {_NOUNS[form]}"
-    return f"{title} ({placed.loop.id})" if one_of_several else title
+    return f"{title} ({placed.id})" if one_of_several else title
 
 
 async def code_request(server: Server, params: Any) -> dict[str, str]:
@@ -91,16 +89,15 @@ async def _listing(server: Server, uri: str, loop_id: str, form: CodeForm) -> st
     document = server.documents.get(uri)
     if document is None or not (loops := document.loops_called(loop_id)):
         raise LanewiseError(GONE)
-    if document.stale:
+    if not document.is_exact:
         raise LanewiseError(_OUT_OF_DATE)
-    work = partial(api.loop_code, document.path, loop_id, form, text=document.text.content)
-    work = partial(work, targets=loops[0].report.analyzed_targets)
-    work = partial(work, **server.build_arguments(document))
     try:
-        return await server.scheduler.run_extra(uri, work)
-    except api.Cancelled:
+        return await server.scheduler.run(
+            document, ListCode(server.subject(document), loop_id, form)
+        )
+    except Cancelled:
         raise LanewiseError(_OUT_OF_DATE) from None
-    except (LanewiseError, OSError) as error:
+    except LanewiseError as error:
         subject = _subject(document, loops[0], form)
         raise LanewiseError(f"Cannot show the {subject}: {error}") from None
 

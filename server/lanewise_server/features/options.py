@@ -60,6 +60,7 @@ class _Options:
             reanalyze(server)
         if server.settings != before and server.documents:
             server.announce_loops_changed()
+            server.announce_attention()
 
 
 def register(server: Server) -> None:
@@ -98,6 +99,7 @@ def register(server: Server) -> None:
 
 
 def reanalyze(server: Server) -> None:
+    server.scheduler.pool.forgive()
     for document in server.documents.values():
         server.analyze(document)
 
@@ -126,6 +128,7 @@ def read_settings(
     settings = EditorSettings(
         code_lens=read("codeLens", _switch, True),
         inlay_hints=read("inlayHints", _switch, False),
+        background_fixes=read("backgroundFixes", _switch, True),
         targets=read("targets", checked_targets, ()),
         compiler=read("compiler", lambda value: checked_compiler(value, workspace), None),
         flags=tuple(flag for flag in flags if flag not in refused),

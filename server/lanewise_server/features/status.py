@@ -4,7 +4,7 @@ from typing import Any
 
 from lanewise.compilers.targets import NATIVE, TARGET_MACHINES, find_target
 from lanewise.report import Build, Failure, FailureKind
-from lanewise_server.conversions import to_range
+from lanewise_server.conversions import to_json_range
 from lanewise_server.document import Document
 from lanewise_server.server import Server
 
@@ -29,11 +29,12 @@ def send_status(server: Server, document: Document) -> None:
         return
     loops = [
         {
-            "id": placed.loop.id,
-            "function": placed.loop.function,
-            "range": to_range(document.text, placed.header, server.codec),
-            "verdict": placed.loop.verdict.value,
+            "id": placed.id,
+            "function": placed.packed.function,
+            "range": to_json_range(document.text, placed.header, server.codec),
+            "verdict": placed.packed.verdict,
             "title": document.title_of(placed),
+            "provisional": placed.provisional,
         }
         for placed in document.loops
     ]
@@ -43,6 +44,7 @@ def send_status(server: Server, document: Document) -> None:
         "version": document.version,
         "state": "analyzing" if server.scheduler.is_busy(document.uri) else state,
         "stale": document.stale,
+        "provisional": document.provisional,
         "failure": document.failure and _failure(document.failure),
         "build": document.build and _build(document.build),
         "loops": loops,

@@ -25,6 +25,7 @@ def did_open(server: Server, params: types.DidOpenTextDocumentParams) -> None:
         return
     document = Document(item.uri, path, item.version, Text(item.text), item.language_id)
     server.documents[item.uri] = document
+    server.attend(document)
     server.analyze(document)
 
 
@@ -36,7 +37,9 @@ def did_change(server: Server, params: types.DidChangeTextDocumentParams) -> Non
     for change in params.content_changes:
         document.apply(to_edit(document.text, change, server.codec))
     document.version = params.text_document.version
-    server.analyze(document, debounce(document.analysis_seconds))
+    document.revise()
+    server.follow_edit(document, debounce(min(document.edit_seconds, default=0)))
+    server.attend(document)
     if document.stale and not was_stale:
         server.announce_loops_changed()
 
@@ -53,6 +56,7 @@ def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:
     document = server.documents.pop(params.text_document.uri, None)
     if document is None:
         return
+    document.revise()
     server.scheduler.cancel(document.uri)
     for listener in server.on_close:
         listener(server, document)

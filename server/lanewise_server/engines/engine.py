@@ -1,0 +1,174 @@
+"""An engine: it runs one job at a time, and ends when its input does."""
+
+import contextlib
+import gc
+import importlib
+import logging
+import os
+import queue
+import shutil
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+from lanewise.errors import Cancelled, LanewiseError
+from lanewise.process import Cancellation
+from lanewise.vectorizer import supervisor
+from lanewise_server import stdio
+from lanewise_server.engines.wire import LENGTH, Job, Kind, decoded, encoded
+
+HEARTBEAT_SECONDS = 0.5
+# Of the engine's own processor time. Compilers and the optimizer have their own deadline.
+MOST_SECONDS_PER_JOB = 300.0
+# An analysis makes many objects and few cycles.
+_ALLOCATIONS_PER_COLLECTION = 20_000
+
+_log = logging.getLogger(__name__)
+
+
+class _Output:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._lock = threading.Lock()
+
+    def send(self, kind: Kind, value: Any = None) -> None:
+        message = encoded(kind, value)
+        # If the server has gone, the end of the input follows.
+        with self._lock, contextlib.suppress(OSError):
+            self._stream.write(message)
+            self._stream.flush()
+
+
+class _Run:
+    """A job's `Context`."""
+
+    def __init__(self, job: Job[Any], output: _Output) -> None:
+        self.job = job
+        self.cancellation = Cancellation()
+        self.is_committed = False
+        self.is_over = False
+        self.started = time.process_time()
+        self._output = output
+
+    def progress(self, value: Any) -> None:
+        self._output.send(Kind.PROGRESS, value)
+
+    def commit(self) -> None:
+        self.is_committed = True
+        self._output.send(Kind.COMMITTED)
+
+
+class _Engine:
+    def __init__(self, folder: str) -> None:
+        descriptor, stream = stdio.take_over()
+        self._input, self._output = os.fdopen(descriptor, "rb"), _Output(stream)
+        self._folder = folder
+        self._runs: queue.SimpleQueue[_Run] = queue.SimpleQueue()
+        self._latest: _Run | None = None
+
+    def work(self) -> NoReturn:
+        threading.Thread(target=self._beat, daemon=True).start()
+        _load_analysis()
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._output.send(Kind.READY)
+        while True:
+            run = self._runs.get()
+            self._answer(run)
+            run.is_over = True
+            with contextlib.suppress(OSError):  # The next job will meet it again, and say so.
+                supervisor.warm_up()  # A cancellation kills the optimizer's worker.
+
+    def _answer(self, run: _Run) -> None:
+        try:
+            run.cancellation.check()
+            self._output.send(Kind.DONE, run.job.run(run))
+        except Cancelled:
+            self._output.send(Kind.CANCELLED)
+        except (LanewiseError, OSError) as error:
+            self._output.send(Kind.FAILED, str(error))
+        except Exception as error:
+            _log.exception("%s failed", type(run.job).__name__)
+            self._output.send(Kind.FAILED, f"Lanewise has a bug ({error!r}); please report it")
+
+    def _listen(self) -> NoReturn:
+        try:
+            while message := self._read():
+                kind, job = message
+                if kind is Kind.RUN:
+                    self._latest = _Run(job, self._output)
+                    self._runs.put(self._latest)
+                elif self._latest and not self._latest.is_committed:
+                    self._latest.cancellation.cancel()
+        except Exception:
+            _log.exception("the engine cannot read its job")
+        finally:
+            self._leave()
+
+    def _read(self) -> tuple[Kind, Any] | None:
+        header = self._input.read(LENGTH.size)
+        if len(header) < LENGTH.size:
+            return None
+        (length,) = LENGTH.unpack(header)
+        body = self._input.read(length)
+        return decoded(body) if len(body) == length else None
+
+    def _leave(self) -> NoReturn:
+        """The keeper does this too, but only Linux lets it find our children."""
+        try:
+            if self._latest:
+                self._latest.cancellation.cancel()
+            supervisor.stop_idle_workers()
+            shutil.rmtree(self._folder, ignore_errors=True)
+        finally:
+            os._exit(0)
+
+    def _beat(self) -> None:
+        """The server takes a long silence for a hang."""
+        while True:
+            time.sleep(HEARTBEAT_SECONDS)
+            run = self._latest
+            if run and not run.is_over and time.process_time() - run.started < MOST_SECONDS_PER_JOB:
+                self._output.send(Kind.ALIVE)
+
+
+def serve(folder: str) -> NoReturn:
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    _keep_temporary_files_in(folder)
+    try:
+        _Engine(folder).work()
+    except BaseException:
+        _log.exception("the engine failed")
+    os._exit(1)
+
+
+def _load_analysis() -> None:
+    """An import cannot be cancelled, so inside a job it would look like a hang."""
+    supervisor.warm_up()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    importlib.import_module("lanewise.session")
+    importlib.import_module("lanewise.rules.registry").all_rules()
+    gc.freeze()
+
+
+def _keep_temporary_files_in(folder: str) -> None:
+    """`gettempdir` must not change: the search for a project distrusts the folder that it names."""
+    tempfile.gettempdir()  # It remembers its first answer.
+    os.environ["TMPDIR"] = folder
+    make = tempfile.mkdtemp
+
+    def make_inside(suffix: Any = None, prefix: Any = None, dir: Any = None) -> Any:
+        if dir is None:
+            _restore(folder)
+        return make(suffix, prefix, folder if dir is None else dir)
+
+    tempfile.mkdtemp = make_inside
+
+
+def _restore(folder: str) -> None:
+    """The system clears out old temporary folders, and anyone may then take the name."""
+    path = Path(folder)
+    path.mkdir(0o700, exist_ok=True)
+    if path.lstat().st_uid != os.getuid():
+        raise PermissionError(f"{folder} belongs to another user; restart the server")

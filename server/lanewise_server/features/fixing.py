@@ -1,0 +1,130 @@
+"""Keeps the search for fixes going, and applies a fix when its lens or command is run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from lanewise.describe.fixes import attempt_lines, safety_label
+from lanewise.errors import Cancelled
+from lanewise.report import Fix
+from lanewise_server import offers
+from lanewise_server.document import Document
+from lanewise_server.engines.pool import Priority
+from lanewise_server.markup import as_message, without_links
+from lanewise_server.searcher import Searcher
+from lanewise_server.server import Server
+
+OUT_OF_DATE = "The fix was not applied, because the file has changed since it was found."
+_LONGEST_MESSAGE = 1000  # VS Code cuts off the rest, and with it a promise.
+
+
+def register(server: Server) -> None:
+    searcher = Searcher(server)
+    server.on_attention.append(searcher.review)
+
+    @server.command(offers.COMMAND)
+    async def fix(uri: str, key: str, revision: int, number: Any) -> None:
+        document = _unchanged(server, uri, revision)
+        if document is None:
+            return
+        if key in document.fixes.unsearched and not document.fixes.of(key):
+            await _search_and_offer(server, searcher, document, key)
+            return
+        fixes = sorted(document.fixes.of(key), key=offers.rank)
+        if isinstance(number, int):
+            fixes = list(document.fixes.of(key)[number : number + 1])
+        # A code action's title has shown the promise, but a lens's has not.
+        if fixes and not fixes[0].flags and (number is not None or offers.is_harmless(fixes[0])):
+            await _apply(server, document, fixes[0])
+        else:
+            await _offer(server, document, key, fixes)
+
+
+def _unchanged(server: Server, uri: str, revision: int) -> Document | None:
+    document = server.documents.get(uri)
+    if document is None or document.revision != revision:
+        _tell(server, OUT_OF_DATE)
+        return None
+    return document
+
+
+async def _search_and_offer(
+    server: Server, searcher: Searcher, document: Document, key: str
+) -> None:
+    try:
+        await server.scheduler.wait(document, searcher.search(document, key, Priority.ASKED))
+    except Cancelled:
+        return  # The user has gone back to typing.
+    await _offer(server, document, key, sorted(document.fixes.of(key), key=offers.rank))
+
+
+async def _offer(server: Server, document: Document, key: str, fixes: Sequence[Fix]) -> None:
+    if not fixes:
+        tried = attempt_lines(document.fixes.tried.get(key, ()))
+        _tell(server, "\n".join(["No fix was found.", *tried]))
+        return
+    if len(fixes) == 1 and not fixes[0].edits:
+        _tell(server, f"{_described(fixes[0])} {offers.flag_advice(document, fixes[0])}")
+        return
+    revision = document.revision
+    chosen = await _choose(server, fixes)
+    if chosen is None or not _unchanged(server, document.uri, revision):
+        return
+    advice = offers.flag_advice(document, chosen)
+    if not chosen.edits:
+        _tell(server, advice)
+    elif await _apply(server, document, chosen) and chosen.flags:
+        _tell(server, f"The edit alone is not enough. {advice}", types.MessageType.Warning)
+
+
+async def _choose(server: Server, fixes: Sequence[Fix]) -> Fix | None:
+    """Buttons are too small for a promise, so the message has those."""
+    lines: list[str] = []
+    buttons = {}
+    for number, fix in enumerate(fixes, 1):
+        label = f" {number}" if len(fixes) > 1 else ""
+        line = f"Fix{label}: {_described(fix)}"
+        if lines and len("\n".join([*lines, line])) > _LONGEST_MESSAGE:
+            break
+        lines.append(line)
+        buttons[f"{_verb(fix)}{label}"] = fix
+    params = types.ShowMessageRequestParams(
+        types.MessageType.Info,
+        without_links("\n".join(lines)),
+        [types.MessageActionItem(title) for title in buttons],
+    )
+    try:
+        answer = await server.window_show_message_request_async(params)
+    except JsonRpcException:
+        _tell(server, "\n".join([*lines, "Choose one from the loop's code actions."]))
+        return None
+    return buttons.get(answer.title) if answer else None
+
+
+def _described(fix: Fix) -> str:
+    return f"{offers.action_title(fix)} [{safety_label(fix)}]."
+
+
+def _verb(fix: Fix) -> str:
+    if not fix.edits:
+        return "Show the flag of fix"
+    return "Apply the edit of fix" if fix.flags else "Apply fix"
+
+
+async def _apply(server: Server, document: Document, fix: Fix) -> bool:
+    edit = offers.workspace_edit(server, document, fix)
+    params = types.ApplyWorkspaceEditParams(edit, label=fix.title.replace("`", ""))
+    try:
+        result = await server.workspace_apply_edit_async(params)
+        applied, reason = result.applied, result.failure_reason
+    except JsonRpcException as error:
+        applied, reason = False, error.message
+    if not applied:
+        _tell(server, f"The editor did not apply the fix: {reason or 'the file may have changed'}")
+    return applied
+
+
+def _tell(server: Server, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
+    server.window_show_message(as_message(text, kind))

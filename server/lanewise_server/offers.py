@@ -1,0 +1,75 @@
+"""A fix as the editor offers it: its words, and its edit."""
+
+import re
+from dataclasses import replace
+
+from lsprotocol import types
+
+from lanewise.describe.fixes import headline, safety_label
+from lanewise.report import Fix, Safety
+from lanewise_server.conversions import to_range
+from lanewise_server.document import Document
+from lanewise_server.server import Server
+
+COMMAND = "lanewise.fix"
+_LONGEST_LENS = 60
+# Titles lose their backticks, and "the sum in `sum`" would then read as a stutter.
+_NAMED_AS_ITS_KIND = re.compile(r"the (\w+) in `\1`")
+
+
+def is_harmless(fix: Fix) -> bool:
+    """Does its edit give the promised result, with nothing more for the user to know or do?"""
+    return fix.safety is Safety.SAFE and not fix.changes_fp and not fix.flags
+
+
+def rank(fix: Fix) -> tuple[bool, int]:
+    return not is_harmless(fix), list(Safety).index(fix.safety)
+
+
+def action_title(fix: Fix) -> str:
+    # First, because menus cut long titles short.
+    needs = f"Needs {' '.join(fix.flags)} in the build: " if fix.flags else ""
+    return needs + headline(replace(fix, title=_plain_title(fix)))
+
+
+def lens_title(fix: Fix) -> str:
+    """It shares a line with the verdict. The promise is shown when the lens is run."""
+    action = _plain_title(fix).partition(" (")[0]
+    if len(action) > _LONGEST_LENS:
+        action = action[:_LONGEST_LENS].rpartition(" ")[0] + "…"
+    return f"Fix: {action} [{safety_label(fix)}{', needs a flag' if fix.flags else ''}]"
+
+
+def _plain_title(fix: Fix) -> str:
+    return _NAMED_AS_ITS_KIND.sub(r"\1", fix.title).replace("`", "")
+
+
+def arguments(document: Document, key: str, number: int | None = None) -> list[object]:
+    """Name a loop's or finding's fixes, or one of them, in the present analysis and no other."""
+    return [document.uri, key, document.revision, number]
+
+
+def flag_advice(document: Document, fix: Fix) -> str:
+    """Lanewise's own settings would change the verdict but not the program, so none is edited."""
+    advice = (
+        f"Add {' '.join(fix.flags)} to the flags with which your build compiles {document.name}"
+    )
+    if document.build is None or document.build.flags_origin == "guessed":
+        return f"{advice}, and to `flags` in lanewise.toml so that Lanewise sees it."
+    return f"{advice}. Lanewise takes this file's flags from {document.build.flags_origin}."
+
+
+def has_versioned_edits(server: Server) -> bool:
+    return bool(server.capability("workspace.workspace_edit.document_changes"))
+
+
+def workspace_edit(server: Server, document: Document, fix: Fix) -> types.WorkspaceEdit:
+    text = document.text
+    edits = [
+        types.TextEdit(to_range(text, text.extent_of(each.span), server.codec), each.text)
+        for each in fix.edits
+    ]
+    if not has_versioned_edits(server):
+        return types.WorkspaceEdit(changes={document.uri: edits})
+    identifier = types.OptionalVersionedTextDocumentIdentifier(document.uri, document.version)
+    return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(identifier, edits)])
