@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.directive_edits import REMOVAL
+from lanewise.fixes.editing.directive_edits import REMOVAL
 from lanewise.fixes.judging import result_of, shortfall, vectorizes
 from lanewise.fixes.registry import proposals_for_finding, proposals_for_loop
 from lanewise.fixes.trial import Trial

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.directives.clauses import split_outside_brackets
-from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.fortran_shapes import Array, Mention, Specifications
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.fortran_shapes import Array, Mention, Specifications
 from lanewise.fixes.registry import fix_kind
 from lanewise.memory.accesses import accesses
 from lanewise.memory.indices import indices_of, mentions, subscripts

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from lanewise.causes.case import MATH
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
-from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.updates import (
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.updates import (
     Update,
     assigns,
     bare,
@@ -26,6 +25,7 @@ from lanewise.fixes.updates import (
     squeezed,
     updates_in,
 )
+from lanewise.fixes.registry import fix_kind
 from lanewise.ir.operations import operation
 from lanewise.ir.variables import variables_of
 from lanewise.loops.carried import Carried, Role, compares_floats_strictly, is_invariant

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lanewise.describe.phrases import at_lines
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing.regrouping import regrouped, text_of
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.ordering import components, cyclic_nodes, touches
 from lanewise.fixes.legality.refusal import NoProofError
@@ -11,7 +12,6 @@ from lanewise.fixes.legality.region import regions_of
 from lanewise.fixes.legality.shape import shape_of
 from lanewise.fixes.legality.statements import Graph, overlaps_assumed
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.regrouping import regrouped, text_of
 from lanewise.report import CauseKind
 from lanewise.syntax.positions import Positions
 

@@ -8,8 +8,9 @@ from tree_sitter import Node
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
-from lanewise.fixes import writing
-from lanewise.fixes.c_loop_tree import (
+from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.c_loop_tree import (
     LoopTree,
     bare,
     index_of,
@@ -18,11 +19,10 @@ from lanewise.fixes.c_loop_tree import (
     operator_of,
     walk,
 )
-from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
-from lanewise.fixes.debug_types import type_of
-from lanewise.fixes.preamble import declared_before
+from lanewise.fixes.editing.debug_types import type_of
+from lanewise.fixes.editing.preamble import declared_before
+from lanewise.fixes.editing.reloaded import Reloaded, Reloads, Role, shape, unknown_call
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.reloaded import Reloaded, Reloads, Role, shape, unknown_call
 from lanewise.memory.indices import indices_of, mentions
 from lanewise.report import CauseKind, Edit, Language, Span
 from lanewise.syntax.c_text import read_c

@@ -7,9 +7,9 @@ from lanewise.causes.case import quoted
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed, the_reduction
 from lanewise.directives.model import Directive
-from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.pointer_overlap import clashes, line_of, overlapping_call, written_loops
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.pointer_overlap import clashes, line_of, overlapping_call, written_loops
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction

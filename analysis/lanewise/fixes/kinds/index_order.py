@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing.regrouping import edits_for, text_of
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.meeting import Meeting
 from lanewise.fixes.legality.nests import conflicts, overlaps_in, scattered
@@ -14,7 +15,6 @@ from lanewise.fixes.legality.refusal import NoProofError
 from lanewise.fixes.legality.region import Region, regions_of
 from lanewise.fixes.legality.shape import fortran_forms, require_plain
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.regrouping import edits_for, text_of
 from lanewise.report import CauseKind
 from lanewise.syntax.fortran_forms import NAME, Form
 from lanewise.syntax.positions import Range

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing.regrouping import Change, edits_for, regrouped, text_of
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.nests import (
     conflicts,
@@ -17,7 +18,6 @@ from lanewise.fixes.legality.shape import Piece, Shape, shape_of
 from lanewise.fixes.legality.statements import Graph, Overlap, overlaps_assumed
 from lanewise.fixes.legality.swapping import swapped_controls
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.regrouping import Change, edits_for, regrouped, text_of
 from lanewise.report import CauseKind
 from lanewise.syntax.positions import Positions, Range
 

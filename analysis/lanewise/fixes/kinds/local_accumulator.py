@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from lanewise.causes.case import MATH
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
-from lanewise.fixes import writing
-from lanewise.fixes.accumulators import c_type, fortran_declaration
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.accumulators import c_type, fortran_declaration
+from lanewise.fixes.editing.updates import assigns, squeezed
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.updates import assigns, squeezed
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.loops.carried import Carried, Role, is_invariant

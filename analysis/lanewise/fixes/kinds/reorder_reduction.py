@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed, the_reduction
-from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.updates import Update, assigns, squeezed, updates_in
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.updates import Update, assigns, squeezed, updates_in
 from lanewise.fp.licence import prohibitions
 from lanewise.ir.operations import ARITHMETIC, operation
 from lanewise.loops.carried import Carried, Role

@@ -6,6 +6,8 @@ from itertools import combinations
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.editing.regrouping import regrouped, text_of
+from lanewise.fixes.editing.writing import fresh_name, indentation
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.early_reads import EarlyRead, early_reads, edges_after
 from lanewise.fixes.legality.ordering import components, cyclic_nodes
@@ -14,8 +16,6 @@ from lanewise.fixes.legality.region import regions_of
 from lanewise.fixes.legality.shape import shape_of
 from lanewise.fixes.legality.statements import Edge, Graph, overlaps_assumed
 from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.regrouping import regrouped, text_of
-from lanewise.fixes.writing import fresh_name, indentation
 from lanewise.report import CauseKind
 from lanewise.syntax.positions import Positions
 

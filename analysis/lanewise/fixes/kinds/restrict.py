@@ -8,7 +8,7 @@ from itertools import combinations
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.pointer_overlap import (
+from lanewise.fixes.editing.pointer_overlap import (
     Clash,
     clashes,
     line_of,
@@ -16,7 +16,7 @@ from lanewise.fixes.pointer_overlap import (
     parameter_names,
     written_loops,
 )
-from lanewise.fixes.preamble import is_c89
+from lanewise.fixes.editing.preamble import is_c89
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.module import Function
 from lanewise.loops.study import Study

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
-from lanewise.fixes import writing
 from lanewise.fixes.candidate import Candidate, Proposal, Subject
-from lanewise.fixes.registry import fix_kind
-from lanewise.fixes.updates import (
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.updates import (
     Update,
     assigns,
     bare,
@@ -21,6 +20,7 @@ from lanewise.fixes.updates import (
     squeezed,
     updates_in,
 )
+from lanewise.fixes.registry import fix_kind
 from lanewise.ir.operations import operation
 from lanewise.loops.carried import Carried, is_invariant
 from lanewise.loops.facts import CopyFacts

@@ -10,10 +10,17 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from lanewise.describe.markdown import code
-from lanewise.fixes import writing
-from lanewise.fixes.c_loop_tree import LoopTree, bare, is_within, operator_of, target_of, walk
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
-from lanewise.fixes.debug_types import type_of
+from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.c_loop_tree import (
+    LoopTree,
+    bare,
+    is_within,
+    operator_of,
+    target_of,
+    walk,
+)
+from lanewise.fixes.editing.debug_types import type_of
 from lanewise.fixes.registry import fix_kind
 from lanewise.memory.accesses import accesses
 from lanewise.memory.indices import Index, indices_of, mentions

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from lanewise.fixes.editing.writing import is_plainly_written
 from lanewise.fixes.legality.refusal import NoProofError
-from lanewise.fixes.writing import is_plainly_written
 from lanewise.loops.locate import SourceLoop
 from lanewise.syntax.c_outline import GRAMMARS
 from lanewise.syntax.c_text import read_c

@@ -9,11 +9,11 @@ from lanewise.directives.clauses import Clause, split_outside_brackets, take_par
 from lanewise.directives.reading import described
 from lanewise.directives.recognition import recognize
 from lanewise.fixes.candidate import HERE, Declined, Fault, Proposal
-from lanewise.fixes.directive_edits import is_editable, rewritten, with_clauses
-from lanewise.fixes.directive_effects import Effect, effect_of_obeying, float_changes
-from lanewise.fixes.directive_removal import NARROWING, may_remove, without
+from lanewise.fixes.editing.directive_edits import is_editable, rewritten, with_clauses
+from lanewise.fixes.editing.directive_effects import Effect, effect_of_obeying, float_changes
+from lanewise.fixes.editing.directive_removal import NARROWING, may_remove, without
+from lanewise.fixes.editing.writing import is_plainly_written
 from lanewise.fixes.registry import repair
-from lanewise.fixes.writing import is_plainly_written
 from lanewise.memory.breaches import breaches
 from lanewise.memory.promised import Promised, promised_loops
 from lanewise.report import Edit

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Fault, Proposal
-from lanewise.fixes.fp_scopes import access_pragmas, at_block_start, block_around, pragma_lines
+from lanewise.fixes.editing.fp_scopes import (
+    access_pragmas,
+    at_block_start,
+    block_around,
+    pragma_lines,
+)
 from lanewise.fixes.registry import repair
 from lanewise.fp.environment.changes import Changes
 from lanewise.rules.fp_env_access import exposures

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from lanewise.directives.failures import failure_of
 from lanewise.directives.model import Directive
 from lanewise.fixes.candidate import Fault, Proposal
-from lanewise.fixes.directive_effects import Effect, float_changes
-from lanewise.fixes.directive_removal import may_remove, without
+from lanewise.fixes.editing.directive_effects import Effect, float_changes
+from lanewise.fixes.editing.directive_removal import may_remove, without
 from lanewise.fixes.registry import repair
 from lanewise.report import CauseKind, Loop, Verdict
 from lanewise_grammars.catalogue import Trait

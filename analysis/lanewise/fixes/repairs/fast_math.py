@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from lanewise.describe.markdown import code
 from lanewise.directives.model import Setting
 from lanewise.fixes.candidate import Candidate, Fault
-from lanewise.fixes.directive_edits import is_editable, rewritten
-from lanewise.fixes.fp_scopes import (
+from lanewise.fixes.editing.directive_edits import is_editable, rewritten
+from lanewise.fixes.editing.fp_scopes import (
     ORDER_FLAG,
     ORDER_PRAGMA,
     PRECISE_PRAGMA,
@@ -15,8 +15,8 @@ from lanewise.fixes.fp_scopes import (
     function_body,
     pragma_lines,
 )
+from lanewise.fixes.editing.writing import at
 from lanewise.fixes.registry import repair
-from lanewise.fixes.writing import at
 from lanewise.fp.compensation import lost_error_terms
 from lanewise.fp.nan_checks import Special, removed_checks
 from lanewise.fp.places import positions_of

@@ -13,12 +13,12 @@ from lanewise.directives.model import Directive
 from lanewise.directives.reading import described
 from lanewise.directives.recognition import Written, recognize
 from lanewise.fixes.candidate import Declined, Fault, Proposal
-from lanewise.fixes.directive_edits import NOT_SPELLED_OUT, is_editable, moved, rewritten
-from lanewise.fixes.directive_effects import Effect, effect_of_obeying
-from lanewise.fixes.directive_removal import may_remove, without
+from lanewise.fixes.editing.directive_edits import NOT_SPELLED_OUT, is_editable, moved, rewritten
+from lanewise.fixes.editing.directive_effects import Effect, effect_of_obeying
+from lanewise.fixes.editing.directive_removal import may_remove, without
+from lanewise.fixes.editing.writing import is_plainly_written, starts_line
 from lanewise.fixes.registry import repair
 from lanewise.fixes.repairs.missing_clause import declaring
-from lanewise.fixes.writing import is_plainly_written, starts_line
 from lanewise.loops.locate import SourceLoop
 from lanewise.memory.promised import promised_loops
 from lanewise.report import Edit, Span

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Declined, Fault, Proposal
-from lanewise.fixes.directive_edits import NOT_SPELLED_OUT, appended, is_editable, rewritten
-from lanewise.fixes.directive_effects import Effect
+from lanewise.fixes.editing.directive_edits import NOT_SPELLED_OUT, appended, is_editable, rewritten
+from lanewise.fixes.editing.directive_effects import Effect
+from lanewise.fixes.editing.writing import keyword_case
 from lanewise.fixes.registry import repair
-from lanewise.fixes.writing import keyword_case
 from lanewise.memory.promised import Promised
 from lanewise.memory.scalars import Scalar
 from lanewise.rules.missing_reduction import clause_for, omissions

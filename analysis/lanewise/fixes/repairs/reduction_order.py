@@ -6,12 +6,18 @@ from dataclasses import replace
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Fault, Proposal
-from lanewise.fixes.directive_edits import comment_line
-from lanewise.fixes.directive_effects import Effect
-from lanewise.fixes.directive_removal import may_remove, without
+from lanewise.fixes.editing.directive_edits import comment_line
+from lanewise.fixes.editing.directive_effects import Effect
+from lanewise.fixes.editing.directive_removal import may_remove, without
+from lanewise.fixes.editing.writing import (
+    at,
+    indentation,
+    lines_before,
+    starts_line,
+    with_directives,
+)
 from lanewise.fixes.registry import repair
 from lanewise.fixes.repairs.fast_math import forbidding_reassociation
-from lanewise.fixes.writing import at, indentation, lines_before, starts_line, with_directives
 from lanewise.fp.order import reorders
 from lanewise.loops.carried import Carried
 from lanewise.loops.facts import CopyFacts

@@ -7,10 +7,10 @@ from fractions import Fraction
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.directives.model import Directive, Setting
-from lanewise.fixes.block_exits import UnknownExits, on_every_exit
 from lanewise.fixes.candidate import Candidate, Declined, Fault, Proposal
-from lanewise.fixes.directive_edits import NOT_SPELLED_OUT, is_editable, removed
-from lanewise.fixes.fp_scopes import (
+from lanewise.fixes.editing.block_exits import UnknownExits, on_every_exit
+from lanewise.fixes.editing.directive_edits import NOT_SPELLED_OUT, is_editable, removed
+from lanewise.fixes.editing.fp_scopes import (
     access_pragmas,
     at_block_start,
     block_around,
@@ -19,8 +19,8 @@ from lanewise.fixes.fp_scopes import (
     leading_pragmas,
     pragma_lines,
 )
+from lanewise.fixes.editing.writing import fresh_name, indentation, lines_after, lines_before
 from lanewise.fixes.registry import repair
-from lanewise.fixes.writing import fresh_name, indentation, lines_after, lines_before
 from lanewise.fp.environment.changes import ENVIRONMENT_FUNCTIONS, Changes, Kind
 from lanewise.fp.environment.facts import MODE_WORDS
 from lanewise.fp.environment.operations import read_operation

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from lanewise.analysis import Analysis
 from lanewise.directives.model import Setting
-from lanewise.fixes.writing import at, directive_lines, indentation, lines_after
+from lanewise.fixes.editing.writing import at, directive_lines, indentation, lines_after
 from lanewise.report import Edit, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit

@@ -7,7 +7,7 @@ from lanewise.describe.phrases import listed
 from lanewise.directives.clauses import listed_variables
 from lanewise.directives.model import Directive
 from lanewise.fixes.candidate import Declined, Fault, Proposal
-from lanewise.fixes.directive_edits import (
+from lanewise.fixes.editing.directive_edits import (
     NOT_SPELLED_OUT,
     REMOVAL,
     is_editable,
@@ -15,7 +15,7 @@ from lanewise.fixes.directive_edits import (
     rewritten,
     with_clauses,
 )
-from lanewise.fixes.directive_effects import Effect
+from lanewise.fixes.editing.directive_effects import Effect
 from lanewise.report import Edit
 from lanewise_grammars.catalogue import Trait
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from lanewise.fixes.c_loop_tree import LoopTree, bare, operand_of, operator_of
+from lanewise.fixes.editing.c_loop_tree import LoopTree, bare, operand_of, operator_of
 from lanewise.ir.metadata import Metadata
 
 _QUALIFIERS = {"DW_TAG_const_type": "const", "DW_TAG_volatile_type": "volatile"}

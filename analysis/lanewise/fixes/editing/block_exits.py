@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from lanewise.fixes.writing import fresh_name, indentation, lines_before, starts_line
+from lanewise.fixes.editing.writing import fresh_name, indentation, lines_before, starts_line
 from lanewise.fp.environment.operations import read_operation
 from lanewise.report import Edit, Span
 from lanewise.source import read_text

@@ -2,7 +2,7 @@
 
 import re
 
-from lanewise.fixes import writing
+from lanewise.fixes.editing import writing
 from lanewise.loops.locate import SourceLoop
 from lanewise.report import Edit, Span
 from lanewise.syntax.c_text import read_c

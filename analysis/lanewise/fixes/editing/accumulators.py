@@ -2,7 +2,7 @@
 
 import re
 
-from lanewise.fixes import writing
+from lanewise.fixes.editing import writing
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.metadata import Metadata
 from lanewise.ir.module import Function

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from lanewise.fixes.candidate import HERE
+from lanewise.fixes.editing.writing import indentation, is_in_block, keyword_case, starts_line
 from lanewise.fixes.legality.refusal import NoProofError
 from lanewise.fixes.legality.shape import Shape
-from lanewise.fixes.writing import indentation, is_in_block, keyword_case, starts_line
 from lanewise.report import Edit
 from lanewise.syntax.c_text import read_c
 from lanewise.syntax.positions import Positions, Range

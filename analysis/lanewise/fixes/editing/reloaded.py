@@ -8,7 +8,7 @@ from enum import Enum, auto
 from tree_sitter import Node
 
 from lanewise.causes.case import is_opaque
-from lanewise.fixes.c_loop_tree import (
+from lanewise.fixes.editing.c_loop_tree import (
     LoopTree,
     bare,
     index_of,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from lanewise.fixes.writing import starts_line, statement_lines
+from lanewise.fixes.editing.writing import starts_line, statement_lines
 from lanewise.loops.locate import SourceLoop
 from lanewise.report import Edit, Span
 from lanewise.syntax.c_outline import GRAMMARS

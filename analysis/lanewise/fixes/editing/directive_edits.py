@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from lanewise.directives.clauses import Clause
 from lanewise.directives.model import Directive
-from lanewise.fixes.writing import (
+from lanewise.fixes.editing.writing import (
     directive_lines,
     indentation,
     lines_before,
