@@ -6,6 +6,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
+from lanewise_server.document import Document, JsonRange
 from lanewise_server.text import Edit, Extent, Text
 
 
@@ -39,10 +40,18 @@ def _json_position(text: Text, offset: int, codec: PositionCodec) -> dict[str, i
     return {"line": number, "character": units}
 
 
-def to_json_range(text: Text, extent: Extent, codec: PositionCodec) -> dict[str, dict[str, int]]:
+def to_json_range(text: Text, extent: Extent, codec: PositionCodec) -> JsonRange:
     """For answers with hundreds of ranges, in which the protocol's objects would be slow."""
     start, end = extent
     return {"start": _json_position(text, start, codec), "end": _json_position(text, end, codec)}
+
+
+def header_ranges(document: Document, codec: PositionCodec) -> list[JsonRange]:
+    """Return that of each loop. Every edit and every report brings a new list of loops."""
+    if document.header_ranges is None or document.header_ranges[0] is not document.loops:
+        ranges = [to_json_range(document.text, each.header, codec) for each in document.loops]
+        document.header_ranges = document.loops, ranges
+    return document.header_ranges[1]
 
 
 def to_range(text: Text, extent: Extent, codec: PositionCodec) -> types.Range:

@@ -29,6 +29,8 @@ _NOT_VECTORIZED = "not-vectorized"
 # One edit that needs the whole file says little about the next.
 _TIMED_EDITS = 3
 
+JsonRange = dict[str, dict[str, int]]
+
 _revisions = itertools.count()
 
 
@@ -116,6 +118,8 @@ class Document:
     edited_at: float = float("-inf")  # By `time.monotonic`.
     # From the start of an edit's analysis to its first step.
     edit_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_TIMED_EDITS))
+    # What `conversions.header_ranges` last worked out, and for which list of loops.
+    header_ranges: tuple[list[PlacedLoop], list[JsonRange]] | None = None
 
     @property
     def is_exact(self) -> bool:

@@ -46,6 +46,7 @@ FEATURES = (
     fixing,
 )
 STOP_TIMEOUT = 5.0
+ALLOCATIONS_PER_COLLECTION = 20_000  # One report makes thousands of objects, and no cycles.
 # Child processes have their own sessions, so these signals reach only the server.
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -59,6 +60,7 @@ def serve() -> int:
     server.protocol.set_writer(StdoutWriter(output))
     for feature in FEATURES:
         feature.register(server)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     gc.freeze()  # A full collection would walk all the protocol's classes, while a request waits.
     return asyncio.run(_run(server, input_descriptor))
 

@@ -1,6 +1,7 @@
 """Has the engines work on each document, and only on its newest text."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -49,7 +50,7 @@ class Scheduler:
         """Analyze the document after `delay` seconds, in place of any earlier work on it."""
         self.cancel(document.uri)
         self._busy.add(document.uri)
-        self.start(document, self._analyze(document, job, delay))
+        self.start(document, self._analyze(document, job, time.monotonic() + delay))
 
     def is_busy(self, uri: str) -> bool:
         return uri in self._busy
@@ -95,7 +96,7 @@ class Scheduler:
             self.cancel(uri)
         self.pool.stop()
 
-    async def _analyze(self, document: Document, job: Analyze, delay: float) -> None:
+    async def _analyze(self, document: Document, job: Analyze, start: float) -> None:
         def priority() -> Priority:
             return Priority.VISIBLE if document is self.visible else Priority.OTHER_FILE
 
@@ -106,7 +107,7 @@ class Scheduler:
                 self._busy.discard(document.uri)
             self._deliver(document, step)
 
-        await asyncio.sleep(delay)
+        await asyncio.sleep(start - time.monotonic())
         try:
             analyzed = await self.pool.run(job, priority, deliver)
         except LanewiseError as error:

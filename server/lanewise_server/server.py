@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -30,6 +30,8 @@ REPLACED_BUILTINS = (
     types.TEXT_DOCUMENT_DID_CLOSE,
     types.EXIT,
 )
+
+Shape = TypeVar("Shape")
 
 
 class _Protocol(LanguageServerProtocol):
@@ -84,6 +86,13 @@ class Server(LanguageServer):
             if value is not None:
                 value = getattr(value, name)
         return value
+
+    def notify_plainly(self, method: str, params: dict[str, Any]) -> None:
+        """Send JSON as it is. Hundreds of the protocol's objects are slow to make and convert."""
+        self.protocol._send_data(JsonRPCNotification(method, self.protocol.VERSION, params))
+
+    def structured(self, json: dict[str, Any], shape: type[Shape]) -> Shape:
+        return self.protocol._converter.structure(json, shape)
 
     def subject(self, document: Document) -> Subject:
         """Return the present text as it was analyzed, for a job that takes a closer look."""

@@ -89,7 +89,16 @@ class Text:
 
     def edited(self, edit: Edit) -> "Text":
         before, after = self.content[: edit.replaced.start], self.content[edit.replaced.end :]
-        return Text(before + edit.inserted + after)
+        text = Text(before + edit.inserted + after)
+        # Search only the lines around the edit, which may split or join a CR and an LF.
+        starts, (start, end) = self._line_starts, edit.replaced
+        growth = len(text.content) - len(self.content)
+        first, last = max(self.line_number(start) - 1, 0), self.line_number(end) + 1
+        limit = starts[last] + growth if last < len(starts) else len(text.content)
+        found = [match.end() for match in LINE_BREAK.finditer(text.content, starts[first], limit)]
+        later = [each + growth for each in starts[last + 1 :]]
+        vars(text)["_line_starts"] = starts[: first + 1] + found + later
+        return text
 
     def narrow(self, edit: Edit) -> Edit:
         """Trim what an edit leaves as it was: some editors resend a line or the whole text."""

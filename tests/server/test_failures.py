@@ -117,3 +117,18 @@ async def test_a_worker_killed_during_a_job_gives_one_message(project, victim):
 
         buffer.rewrite(C_KERNEL)
         assert (await buffer.fresh_title()).startswith("vectorized")
+
+
+async def test_an_engine_killed_during_a_job_gives_one_message_and_leaves_no_compiler(
+    project, trap
+):
+    async with running_editor() as editor:
+        buffer = editor.open(project / "scale.c", trap.include + C_KERNEL)
+        await trap.caught()
+        [engine] = editor.engines()
+        os.kill(engine, signal.SIGKILL)
+        assert "analysis process was killed by SIGKILL" in await failure_of(buffer, WARNING)
+        assert trap.is_empty()
+
+        buffer.rewrite(C_KERNEL)
+        assert (await buffer.fresh_title()).startswith("vectorized")

@@ -1,8 +1,12 @@
 """However the server ends, it leaves no process behind."""
 
+import os
 import signal
+import subprocess
+import sys
 
 import pytest
+from lsprotocol import types
 
 from tests.server.editor import C_KERNEL, process_table, running_editor, until
 
@@ -30,6 +34,10 @@ async def terminate(editor):
     editor.process.send_signal(signal.SIGTERM)
 
 
+async def kill(editor):
+    editor.process.kill()
+
+
 @pytest.mark.parametrize(
     ("end", "status"),
     [
@@ -38,18 +46,35 @@ async def terminate(editor):
         (close_stdin, 1),
         (close_stdin_inside_a_message, 1),
         (terminate, 1),
+        (kill, -signal.SIGKILL),
     ],
 )
-async def test_no_process_outlives_the_server(project, trap, end, status):
-    async with running_editor() as editor:
-        await editor.open(project / "scale.c", C_KERNEL).fresh_title()
+async def test_no_process_or_file_outlives_the_server(project, trap, end, status):
+    temporary = project / "tmp"
+    temporary.mkdir()
+    async with running_editor(env={**os.environ, "TMPDIR": str(temporary)}) as editor:
+        buffer = editor.open(project / "scale.c", C_KERNEL)
+        await buffer.fresh_title()
+        if end is kill:
+            await editor.run(
+                types.Command("", "lanewise.showIr", arguments=[buffer.uri, "scale/1"])
+            )
         editor.open(project / "stuck.c", trap.include)
         await trap.caught()
         children = editor.descendants()
         assert editor.workers()
+        assert list(temporary.iterdir())
 
         await end(editor)
         await until(lambda: editor.process.returncode is not None)
         assert editor.process.returncode == status
         await until(lambda: not children.keys() & process_table().keys())
         assert trap.is_empty()
+        assert list(temporary.iterdir()) == []
+
+
+def test_the_server_does_not_import_the_analysis():
+    script = "import sys, lanewise_server.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "lanewise.report" in modules
+    assert not {"lanewise.pipeline", "lanewise.analysis"} & set(modules)

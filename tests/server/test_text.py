@@ -1,9 +1,11 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lanewise.report import Span
-from lanewise_server.text import Edit, Extent, Text
+from lanewise_server.text import LINE_BREAK, Edit, Extent, Text
 
 texts = st.text("ab \n\r\f😀", max_size=12)
 
@@ -60,3 +62,14 @@ def test_a_span_outside_the_text_is_clamped():
     text = Text("ab\r\ncd")
     assert text.extent_of(Span(0, 0, 1, 99)) == Extent(0, 2)
     assert text.extent_of(Span(7, 1, 9, 9)) == Extent(6, 6)
+
+
+def test_lines_after_an_edit_are_those_of_a_fresh_text():
+    chance = random.Random(1)
+    text = Text("")
+    for _ in range(3000):
+        start, end = sorted(chance.randint(0, len(text.content)) for _ in range(2))
+        inserted = "".join(chance.choices("a\r\n", k=chance.randint(0, 6)))
+        text = text.edited(Edit(Extent(start, end), inserted))
+        lines = LINE_BREAK.split(text.content)
+        assert [text.excerpt(text.line_extent(n)) for n in range(len(lines) + 1)] == [*lines, ""]

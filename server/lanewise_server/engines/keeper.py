@@ -5,6 +5,7 @@ It runs no analysis, so nothing can keep it from noticing that the server has cl
 
 import contextlib
 import ctypes
+import fcntl
 import os
 import select
 import shutil
@@ -18,6 +19,7 @@ from pathlib import Path
 SIGNALLED = 128  # Added to a signal's number in the exit status, as a shell does.
 _SECONDS_TO_LEAVE = 0.3
 _PR_SET_CHILD_SUBREAPER = 36
+_PIPE_BYTES = 1024 * 1024
 
 
 def main(niceness: int) -> int:
@@ -25,6 +27,9 @@ def main(niceness: int) -> int:
     if sys.platform == "linux":
         # Compilers have sessions of their own. This makes them ours if the engine dies.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        with contextlib.suppress(OSError):  # Then a large message takes several turns.
+            for pipe in (0, 1):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     folder = tempfile.mkdtemp(prefix="lanewise-engine-")
     engine = os.fork()
     if engine == 0:

@@ -32,6 +32,7 @@ class Priority(IntEnum):
     VISIBLE = auto()  # The analysis of the file that the user is working in.
     ASKED = auto()  # The user is waiting for it.
     OTHER_FILE = auto()
+    # Nobody has asked for these, so only one runs at a time.
     COSTS = auto()
     FIXES = auto()
 
@@ -143,6 +144,11 @@ class Pool:
     def _place(self, ticket: _Ticket, promised: set[_Slot]) -> bool:
         """Return False if it has to wait. `promised` has the slots that others wait for."""
         lane = self._front if ticket.priority() is Priority.VISIBLE else self._back
+        if ticket.priority() >= Priority.COSTS and (
+            rivals := list(filter(_is_unasked, lane.slots))
+        ):
+            self._make_room(rivals, ticket.priority(), promised)
+            return False
         slot = next((each for each in lane.slots if each.ticket is None), None)
         if slot is None and len(lane.slots) < lane.size:
             if not self._is_exhausted(lane):
@@ -151,19 +157,19 @@ class Pool:
                 ticket.outcome.set_exception(LanewiseError(_given_up(lane)))
                 return True
         if slot is None:
-            self._make_room(lane, ticket.priority(), promised)
+            self._make_room(lane.slots, ticket.priority(), promised)
             return False
         slot.ticket = ticket
         slot.handle.send(Kind.RUN, ticket.job)
         self._watch(slot)
         return True
 
-    def _make_room(self, lane: _Lane, priority: Priority, promised: set[_Slot]) -> None:
+    def _make_room(self, slots: list[_Slot], priority: Priority, promised: set[_Slot]) -> None:
         def expendability(slot: _Slot) -> tuple[bool, Priority]:
             assert slot.ticket
             return slot.is_stopping, slot.ticket.priority()
 
-        slot = max(set(lane.slots) - promised, key=expendability, default=None)
+        slot = max(set(slots) - promised, key=expendability, default=None)
         if slot and expendability(slot) > (False, priority):
             promised.add(slot)
             self._cancel(slot)
@@ -252,6 +258,10 @@ class Pool:
         slot.lane.last_cause = cause
         message = f"the analysis process {cause}; edit or save the file to try again"
         self._settle(self._retire(slot), Kind.FAILED, message)
+
+
+def _is_unasked(slot: _Slot) -> bool:
+    return slot.ticket is not None and slot.ticket.priority() >= Priority.COSTS
 
 
 def _given_up(lane: _Lane) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from lsprotocol import types
 
 from lanewise_server import offers
-from lanewise_server.conversions import to_json_range
+from lanewise_server.conversions import header_ranges, to_json_range
 from lanewise_server.document import Document
 from lanewise_server.features import explain
 from lanewise_server.server import Server
@@ -24,9 +24,10 @@ def code_lenses(server: Server, params: types.CodeLensParams) -> list[dict[str, 
         return []
     text, codec, lenses = document.text, server.codec, []
     fix_commands = _fix_commands(document) if server.capability("workspace.apply_edit") else {}
-    for placed in document.loops:
-        # The protocol asks that a lens stay on one line.
-        place = to_json_range(text, text.first_line_of(placed.header), codec)
+    for placed, place in zip(document.loops, header_ranges(document, codec), strict=True):
+        if place["start"]["line"] != place["end"]["line"]:
+            # The protocol asks that a lens stay on one line.
+            place = to_json_range(text, text.first_line_of(placed.header), codec)
         verdict = _command(document.title_of(placed), explain.COMMAND, [document.uri, placed.id])
         lenses.append({"range": place, "command": verdict})
         if placed.id in fix_commands:

@@ -6,11 +6,12 @@ has, which carry the old version, and moves them with the text.
 
 import contextlib
 from functools import cache
+from typing import Any
 
 from lsprotocol import types
 
 from lanewise.report import Failure, FailureKind, FileReport, Severity
-from lanewise_server.conversions import to_range
+from lanewise_server.conversions import to_json_range, to_range
 from lanewise_server.document import Document, PlacedFinding
 from lanewise_server.server import Server
 
@@ -30,7 +31,7 @@ def register(server: Server) -> None:
 
 
 def publish(server: Server, document: Document, report: FileReport) -> None:
-    diagnostics = [from_finding(server, document, placed) for placed in document.findings]
+    diagnostics: list[object] = [_as_json(server, document, each) for each in document.findings]
     if report.failure is None:
         diagnostics += [
             from_failure(server, document, each.failure, f" for {each.name}")
@@ -42,9 +43,8 @@ def publish(server: Server, document: Document, report: FileReport) -> None:
     elif not server.wants_status:
         # clangd or fortls already shows the error itself, in its place and in red.
         diagnostics.insert(0, _notice(server, document, DOES_NOT_COMPILE, Severity.INFO))
-    server.text_document_publish_diagnostics(
-        types.PublishDiagnosticsParams(document.uri, diagnostics, document.version)
-    )
+    params = {"uri": document.uri, "version": document.version, "diagnostics": diagnostics}
+    server.notify_plainly(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
 def clear(server: Server, document: Document) -> None:
@@ -70,35 +70,41 @@ def _notice(server: Server, document: Document, text: str, severity: Severity) -
 
 
 def from_finding(server: Server, document: Document, placed: PlacedFinding) -> types.Diagnostic:
-    finding, text = placed.finding, document.text
-    diagnostic = types.Diagnostic(
-        range=to_range(text, placed.extent, server.codec),
-        message=finding.message + document.caveat(placed.provisional),
-        severity=SEVERITIES[finding.severity],
-        code=finding.rule,
-        source=SOURCE,
-    )
+    return server.structured(_as_json(server, document, placed), types.Diagnostic)
+
+
+def _as_json(server: Server, document: Document, placed: PlacedFinding) -> dict[str, Any]:
+    finding, text, codec = placed.finding, document.text, server.codec
+    diagnostic: dict[str, Any] = {
+        "range": to_json_range(text, placed.extent, codec),
+        "message": finding.message + document.caveat(placed.provisional),
+        "severity": SEVERITIES[finding.severity].value,
+        "code": finding.rule,
+        "source": SOURCE,
+    }
     if server.capability("text_document.publish_diagnostics.code_description_support"):
         with contextlib.suppress(OSError):  # The finding matters more than its link.
-            diagnostic.code_description = _manual_page(server, finding.rule)
+            if page := _manual_page(server, finding.rule):
+                diagnostic["codeDescription"] = {"href": page}
     if not server.capability("text_document.publish_diagnostics.related_information"):
         for extent, message in placed.related:
-            diagnostic.message += f"\nline {text.line_number(extent.start) + 1}: {message}"
+            diagnostic["message"] += f"\nline {text.line_number(extent.start) + 1}: {message}"
     elif placed.related:
-        diagnostic.related_information = [
-            types.DiagnosticRelatedInformation(
-                types.Location(document.uri, to_range(text, extent, server.codec)), message
-            )
+        diagnostic["relatedInformation"] = [
+            {
+                "location": {"uri": document.uri, "range": to_json_range(text, extent, codec)},
+                "message": message,
+            }
             for extent, message in placed.related
         ]
     return diagnostic
 
 
 @cache
-def _manual_page(server: Server, name: str) -> types.CodeDescription | None:
+def _manual_page(server: Server, name: str) -> str | None:
     """Link to a local copy, which suits this version and needs no network."""
     manual = server.manuals.get(name)
     if manual is None:
         return None
     page = server.scratch.write(f"{name}.md", f"# {name}\n\n{manual}\n")
-    return types.CodeDescription(page.as_uri())
+    return page.as_uri()

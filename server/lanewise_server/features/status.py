@@ -4,7 +4,7 @@ from typing import Any
 
 from lanewise.compilers.targets import NATIVE, TARGET_MACHINES, find_target
 from lanewise.report import Build, Failure, FailureKind
-from lanewise_server.conversions import to_json_range
+from lanewise_server.conversions import header_ranges
 from lanewise_server.document import Document
 from lanewise_server.server import Server
 
@@ -31,12 +31,12 @@ def send_status(server: Server, document: Document) -> None:
         {
             "id": placed.id,
             "function": placed.packed.function,
-            "range": to_json_range(document.text, placed.header, server.codec),
+            "range": place,
             "verdict": placed.packed.verdict,
             "title": document.title_of(placed),
             "provisional": placed.provisional,
         }
-        for placed in document.loops
+        for placed, place in zip(document.loops, header_ranges(document, server.codec), strict=True)
     ]
     state = "failed" if document.failure else "ready"
     status = {

@@ -1,0 +1,81 @@
+"""Priorities, pre-emption and recovery, with real engines."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from lanewise.errors import LanewiseError
+from lanewise_server.engines import pool as pool_module
+from lanewise_server.engines.pool import Patience, Pool, Priority
+from tests.server.editor import PATIENCE, process_table, until
+from tests.server.odd_jobs import Divide, Identify, Signal, WaitFor
+
+
+@pytest.fixture
+async def make_pool(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    pools = []
+
+    def make(**patience):
+        pools.append(Pool(Patience(**patience)))
+        return pools[-1]
+
+    yield make
+    for pool in pools:
+        await pool.close(PATIENCE)
+
+
+async def begun(pool, job, priority):
+    starts = []
+    task = asyncio.create_task(pool.run(job, priority, starts.append))
+    await until(lambda: starts)
+    return task, starts
+
+
+async def test_background_work_is_niced_gives_way_and_runs_again(make_pool, tmp_path):
+    pool = make_pool(back_grace=PATIENCE)
+    search, starts = await begun(pool, WaitFor(tmp_path / "go"), Priority.FIXES)
+    engine, niceness = await pool.run(Identify(), Priority.COSTS)
+    assert niceness > os.nice(0)
+    await until(lambda: starts == [engine, engine])
+    (tmp_path / "go").touch()
+    assert await search == "done"
+
+
+async def test_an_engine_is_replaced_only_if_it_ignores_a_cancellation(make_pool, tmp_path):
+    pool = make_pool()
+    with pytest.raises(LanewiseError, match=r"has a bug.*ZeroDivisionError"):
+        await pool.run(Divide(), Priority.VISIBLE)
+    first, niceness = await pool.run(Identify(), Priority.VISIBLE)
+    assert niceness == os.nice(0)
+
+    task, starts = await begun(pool, WaitFor(tmp_path / "never", obeys=False), Priority.VISIBLE)
+    assert starts == [first]
+    task.cancel()
+    second, _ = await pool.run(Identify(), Priority.VISIBLE)
+    assert second != first
+    await until(lambda: first not in process_table())
+
+
+async def test_a_silent_engine_fails_its_job_and_is_killed(make_pool, tmp_path):
+    pool = make_pool(silence=3)
+    task, [engine] = await begun(pool, WaitFor(tmp_path / "never"), Priority.VISIBLE)
+    os.kill(engine, signal.SIGSTOP)
+    with pytest.raises(LanewiseError, match="stopped responding"):
+        await task
+    await until(lambda: engine not in process_table())
+
+
+async def test_restarts_are_bounded_until_the_user_asks_again(make_pool, monkeypatch):
+    monkeypatch.setattr(pool_module, "MOST_CRASHES", 2)
+    pool = make_pool(crash_window=10 * PATIENCE)
+    for _ in range(2):
+        with pytest.raises(LanewiseError, match="process was killed by SIGKILL"):
+            await pool.run(Signal(signal.SIGKILL), Priority.VISIBLE)
+    with pytest.raises(LanewiseError, match="keeps failing"):
+        await pool.run(Identify(), Priority.VISIBLE)
+    pool.forgive()
+    assert await pool.run(Identify(), Priority.VISIBLE)

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from lanewise_server.document import Document
+from lanewise_server.jobs import Fixable
+from lanewise_server.searcher import BUDGET_SECONDS, Budget, nearest
+from lanewise_server.text import Text
+
+
+def test_the_search_works_outwards_from_the_innermost_loop_at_the_cursor():
+    document = Document("file:///a.c", Path("/a.c"), 1, Text(""), attention=52)
+    items = [("top", 1, 9), ("outer", 40, 60), ("inner", 50, 55), ("below", 70, 72)]
+    document.fixes.unsearched = {each[0]: Fixable(*each) for each in items}
+    order = []
+    while item := nearest(document):
+        order.append(document.fixes.unsearched.pop(item.key).key)
+    assert order == ["inner", "outer", "below", "top"]
+
+
+def test_the_budget_runs_out_and_grows_back_only_to_its_limit():
+    budget = Budget(0)
+    budget.spend(0, BUDGET_SECONDS + 1)
+    assert budget.left(BUDGET_SECONDS + 2) < 0
+    assert 0 < budget.left(BUDGET_SECONDS + 60) < BUDGET_SECONDS
+    assert budget.left(3600) == BUDGET_SECONDS
