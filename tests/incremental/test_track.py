@@ -73,7 +73,7 @@ class Editor:
         self.replace("", "")
 
     def replace(self, old, new):
-        """Return the steps, and the callers and functions with loops that went through the optimizer."""
+        """Return the steps, and which of the callers and loops went through the optimizer."""
         assert old in self.text
         self.text, self.optimized = self.text.replace(old, new, 1), set()
         request = Request(self.path, self.text, X86.split())
