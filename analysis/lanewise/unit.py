@@ -39,7 +39,7 @@ class Unit:
 
     def position(self, instruction: Instruction) -> Position | None:
         """Return where a front-end instruction comes from, if that is in this file."""
-        return self.position_at(instruction.attachments.get("dbg"))
+        return self.position_at(instruction.location)
 
     def position_at(self, reference: str | None) -> Position | None:
         metadata = self.module.metadata

@@ -42,7 +42,7 @@ def fused_operations(study: Study, site: Site, directives: Directives) -> list[F
     """Return the multiply-adds of one copy of a loop that will be fused, in source order."""
     unit = study.unit
     host = study.final.module.functions.get(site.instance.host)
-    if host is None:
+    if host is None or not any(has_fma(host, lane) for lane in ("half", "float", "double")):
         return []
     code = study.final.remains(site.instructions, site.instance)
     code += [each for loop in site.loops_in(study.final) for each in loop.instructions]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lanewise.ir.instruction import Instruction
+from lanewise.lazy import cached
 
 if TYPE_CHECKING:
     from lanewise.ir.module import Function
@@ -30,12 +30,12 @@ class NaturalLoop:
     def function(self) -> "Function":
         return self.flow.function
 
-    @cached_property
+    @cached
     def ordered_blocks(self) -> list[str]:
         """Each block comes after those that lead to it within an iteration."""
         return sorted(self.blocks, key=self.flow.rank.__getitem__)
 
-    @cached_property
+    @cached
     def instructions(self) -> list[Instruction]:
         blocks = self.function.blocks
         return [each for name in self.ordered_blocks for each in blocks[name].instructions]
@@ -44,7 +44,7 @@ class NaturalLoop:
     def back_branches(self) -> list[Instruction]:
         return [self.function.blocks[latch].terminator for latch in self.latches]
 
-    @cached_property
+    @cached
     def exit_branches(self) -> list[Instruction]:
         return [
             self.function.blocks[name].terminator
@@ -118,7 +118,7 @@ class Flow:
                 stack.append((successor, reversed(self.successors[successor])))
         return finished[::-1]
 
-    @cached_property
+    @cached
     def dominator(self) -> dict[str, str]:
         """Each block's immediate dominator, by Cooper, Harvey and Kennedy's iteration."""
         parents = {name: name for name in self.order[:1]}

@@ -1,10 +1,10 @@
 """One IR instruction. Its operands are parsed only when asked for, since most never are."""
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 
 from lanewise.ir.tokens import closing_bracket, split_outer, unquote
+from lanewise.lazy import cached
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
 FAST_MATH_FLAGS = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
@@ -16,12 +16,15 @@ CALLS = frozenset({"call", "invoke", "callbr"})
 
 _FLAGS = FAST_MATH_FLAGS | {"fast", "nsw", "nuw", "nusw", "exact", "disjoint", "nneg"}
 _FLAGS |= {"inbounds", "samesign", "volatile", "atomic"}
+_NO_FLAGS = frozenset[str]()
 _CONSTANT_EXPRESSIONS = CASTS | {"getelementptr", "splat", "add", "sub", "xor", "mul"}
 _HEAD = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?(\w+) ?")
 _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
+_LOCATION = re.compile(r", !dbg (!\d+)")
 _LABEL = re.compile(rf"label %({NAME})")
 _CALLEE = re.compile(rf'([@%]{NAME}|asm [^"]*"[^"]*", "[^"]*")\(')
 _TYPE_START = re.compile(r"void$|ptr$|i\d+$|half$|b?float$|double$|\w*fp\d+$|token$|[<\[{%]")
+_PLAIN_OPERAND = re.compile(r"(\w+|<[\w ]+>) ([-+%@\w.]+)")
 _BUNDLES = re.compile(r' \[ "')
 
 
@@ -38,25 +41,34 @@ class Instruction:
         head = _HEAD.match(text)
         self.name: str | None = head[1] if head else None
         self.opcode: str = head[2] if head else ""
+        self.is_call = self.opcode in CALLS
         self._body_start = head.end() if head else len(text)
 
     def __repr__(self) -> str:
         return self.text.strip()
 
-    @cached_property
+    @cached
     def attachments(self) -> dict[str, str]:
         return dict(_ATTACHMENT.findall(self.text))
 
-    @cached_property
+    @property
+    def location(self) -> str | None:
+        """Its `!dbg` attachment. Most instructions are asked for no other."""
+        found = _LOCATION.search(self.text)
+        return found[1] if found else None
+
+    @cached
     def body(self) -> str:
         """The text between the opcode and the metadata attachments."""
         first = _ATTACHMENT.search(self.text)
         return self.text[self._body_start : first.start() if first else None].strip()
 
-    @cached_property
+    @cached
     def _flags_and_rest(self) -> tuple[frozenset[str], str]:
-        flags = set()
         rest = self.body
+        if rest.partition(" ")[0] not in _FLAGS:
+            return _NO_FLAGS, rest
+        flags = set()
         while (word := rest.partition(" ")[0]) in _FLAGS:
             flags.add(word)
             rest = rest.partition(" ")[2]
@@ -69,7 +81,7 @@ class Instruction:
         """Such as `nsw`, `volatile` and the fast-math flags, with `fast` spelled out."""
         return self._flags_and_rest[0]
 
-    @cached_property
+    @cached
     def _parts(self) -> list[str]:
         return split_outer(self._flags_and_rest[1], ",")
 
@@ -83,11 +95,7 @@ class Instruction:
         """The blocks that a terminator may go to."""
         return _LABEL.findall(self.text)
 
-    @property
-    def is_call(self) -> bool:
-        return self.opcode in CALLS
-
-    @cached_property
+    @cached
     def _call(self) -> tuple[str, str, str, str]:
         """The text before the callee, the callee, the arguments, and what follows them."""
         found = _CALLEE.search(self.body) if self.is_call else None
@@ -100,7 +108,7 @@ class Instruction:
     @property
     def callee(self) -> str | None:
         """The name of the function that is called directly, if one is."""
-        target = self._call[1]
+        target = self._call[1] if self.is_call else ""
         return unquote(target[1:]) if target.startswith("@") else None
 
     def callee_starts_with(self, prefixes: str | tuple[str, ...]) -> bool:
@@ -122,13 +130,13 @@ class Instruction:
         found = _CALLEE.search(self.text, self._body_start)
         return closing_bracket(self.text, found.end() - 1) + 1 if found else len(self.text)
 
-    @cached_property
+    @cached
     def incoming(self) -> list[tuple[str, str]]:
         """A phi's values, each with the block that it comes from."""
         pairs = [split_outer(split_outer(part, " ")[-1][1:-1], ",") for part in self._parts]
         return [(pair[0], pair[1][1:]) for pair in pairs if len(pair) == 2]
 
-    @cached_property
+    @cached
     def operands(self) -> list[Operand]:
         if self.is_call:
             return [parse_operand(part) for part in split_outer(self._call[2], ",")]
@@ -158,11 +166,11 @@ class Instruction:
             ]
         return [part for part in parts if not part.startswith("align ")] or [""]
 
-    @cached_property
+    @cached
     def values(self) -> list[str]:
         return [operand.value for operand in self.operands]
 
-    @cached_property
+    @cached
     def type(self) -> str:
         """The type of the result; for a store, of the value stored."""
         if self.is_call:
@@ -195,6 +203,8 @@ class Instruction:
 
 def parse_operand(text: str, implied_type: str = "") -> Operand:
     """Parse `TYPE [ATTRIBUTES] VALUE`, or a bare value of the implied type."""
+    if plain := _PLAIN_OPERAND.fullmatch(text):
+        return Operand(plain[1], plain[2])
     words = split_outer(text, " ") or [""]
     start = len(words) - 1
     if words[-1].startswith("("):

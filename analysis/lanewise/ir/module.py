@@ -5,17 +5,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from lanewise.ir.flow import Flow
 from lanewise.ir.instruction import NAME, Instruction
 from lanewise.ir.metadata import Metadata
 from lanewise.ir.tokens import closing_bracket, split_outer, unquote
+from lanewise.lazy import cached
 
 # LLVM prints `switch`, `invoke` and `landingpad` over several lines. Joined, they still parse.
 _CONTINUATION = re.compile(r"\n(?:    (?!#dbg) *|  (?=\]))")
 _FUNCTION = re.compile(rf"(?:define|declare) [^@]*@({NAME})\(")
 _BLOCK = re.compile(rf"({NAME}):")
+_VALUE = re.compile(rf"%{NAME}")
 _GROUP = re.compile(r"#\d+")
 
 
@@ -50,20 +51,20 @@ class Function:
     def is_defined(self) -> bool:
         return self.header.startswith("define")
 
-    @cached_property
+    @cached
     def _parameters_and_tail(self) -> tuple[list[str], str]:
         found = _FUNCTION.match(self.header)
         start = found.end() if found else 0
         end = closing_bracket(self.header, start - 1)
         return split_outer(self.header[start:end], ","), self.header[end + 1 :]
 
-    @cached_property
+    @cached
     def parameters(self) -> dict[str, str]:
         """Map each parameter's name to its type and attributes."""
         pairs = [text.rpartition(" ") for text in self._parameters_and_tail[0]]
         return {name: declaration for declaration, _, name in pairs if name.startswith("%")}
 
-    @cached_property
+    @cached
     def attributes(self) -> str:
         return self.module.expand_attributes(self._parameters_and_tail[1])
 
@@ -76,18 +77,18 @@ class Function:
     def is_strict(self) -> bool:
         return "strictfp" in self.attributes.split()
 
-    @cached_property
+    @cached
     def subprogram(self) -> str | None:
         found = re.search(r" !dbg (!\d+)", self.header)
         return found[1] if found else None
 
-    @cached_property
+    @cached
     def blocks(self) -> dict[str, Block]:
         # An unnamed entry block takes the first number after the unnamed parameters.
         block = Block(str(sum(name[1:].isdigit() for name in self.parameters)))
         blocks = {}
-        for index in range(self.start + 1, self.end):
-            text = self.module.lines[index]
+        first = self.start + 1
+        for index, text in enumerate(self.module.lines[first : self.end], first):
             if text.startswith("  "):
                 if text[2:3] not in " ;":
                     blocks[block.name] = block
@@ -96,27 +97,27 @@ class Function:
                 block = Block(label[1])
         return blocks
 
-    @cached_property
+    @cached
     def instructions(self) -> list[Instruction]:
         return [each for block in self.blocks.values() for each in block.instructions]
 
-    @cached_property
+    @cached
     def by_index(self) -> dict[int, Instruction]:
         return {instruction.index: instruction for instruction in self.instructions}
 
-    @cached_property
+    @cached
     def definitions(self) -> dict[str, Instruction]:
         return {each.name: each for each in self.instructions if each.name}
 
-    @cached_property
+    @cached
     def users(self) -> dict[str, list[Instruction]]:
         users = defaultdict(list)
         for instruction in self.instructions:
-            for value in dict.fromkeys(re.findall(rf"%{NAME}", instruction.body)):
+            for value in dict.fromkeys(_VALUE.findall(instruction.body)):
                 users[value].append(instruction)
         return users
 
-    @cached_property
+    @cached
     def flow(self) -> Flow:
         return Flow(self)
 

@@ -45,9 +45,10 @@ class Provenance:
     def __init__(self, module: Module) -> None:
         self.module = module
         self._origins: dict[str | None, Origin | None] = {}
+        self._contexts: dict[str | None, Context] = {}
 
     def origin(self, instruction: Instruction) -> Origin | None:
-        return self.origin_at(instruction.attachments.get("dbg"))
+        return self.origin_at(instruction.location)
 
     def origin_at(self, reference: str | None) -> Origin | None:
         if reference not in self._origins:
@@ -59,13 +60,19 @@ class Provenance:
         location = metadata.location(reference)
         if location is None or location.line == 0:
             return None
-        context = []
-        call = metadata.location(location.inlined_at)
-        while call:
-            context.append(marked_index(call.line, call.column))
-            call = metadata.location(call.inlined_at)
         index = marked_index(location.line, location.column)
-        return Origin(index, 0 < location.column < LOOP_COLUMN, tuple(context))
+        return Origin(index, 0 < location.column < LOOP_COLUMN, self._context(location.inlined_at))
+
+    def _context(self, inlined_at: str | None) -> Context:
+        if inlined_at not in self._contexts:
+            metadata = self.module.metadata
+            context = []
+            call = metadata.location(inlined_at)
+            while call:
+                context.append(marked_index(call.line, call.column))
+                call = metadata.location(call.inlined_at)
+            self._contexts[inlined_at] = tuple(context)
+        return self._contexts[inlined_at]
 
     def loop_origins(self, loop: NaturalLoop) -> list[Origin]:
         """Return the front-end back branches that the loop's own metadata names."""
@@ -116,7 +123,7 @@ class _Marker:
         )
         statement, source_line = 0, -1
         for instruction in function.instructions:
-            location = self.metadata.location(instruction.attachments.get("dbg"))
+            location = self.metadata.location(instruction.location)
             line = location.line if location else source_line
             if not statement or line != source_line or instruction.index - statement > 60000:
                 statement, source_line = instruction.index, line

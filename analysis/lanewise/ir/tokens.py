@@ -3,6 +3,9 @@
 import re
 
 _NESTED = re.compile(r'["(\[{<]')
+# Text whose only brackets are simple ones without a comma, such as `<4 x float>`.
+_ONLY_OUTER_COMMAS = re.compile(r'(?:[^"()\[\]{}<>]++|<[\w ]*+>|\[[\w ]*+\])*+')
+_BRACKETS = re.compile(r'"[^"]*"|[()\[\]{}<>]')
 _PIECES = re.compile(r'"[^"]*"|[()\[\]{}<>, ]|[^"()\[\]{}<>, ]+')
 _OPENERS = frozenset("([{<")
 _CLOSERS = frozenset(")]}>")
@@ -10,7 +13,7 @@ _CLOSERS = frozenset(")]}>")
 
 def split_outer(text: str, separator: str) -> list[str]:
     """Split at each comma or space (`separator`) that no bracket or quote encloses."""
-    if not _NESTED.search(text):
+    if not _NESTED.search(text) or (separator == "," and _ONLY_OUTER_COMMAS.fullmatch(text)):
         parts = text.split(separator)
     else:
         parts = [""]
@@ -30,7 +33,7 @@ def split_outer(text: str, separator: str) -> list[str]:
 def closing_bracket(text: str, start: int) -> int:
     """Return the index of the bracket that closes the one at `start`, or the text's length."""
     depth = 0
-    for piece in _PIECES.finditer(text, start):
+    for piece in _BRACKETS.finditer(text, start):
         if piece[0] in _OPENERS:
             depth += 1
         elif piece[0] in _CLOSERS:

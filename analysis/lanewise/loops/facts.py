@@ -1,11 +1,11 @@
 """Each compiled copy of a loop, with the IR loop to study and the values that it carries."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.types import lanes
+from lanewise.lazy import cached
 from lanewise.loops.carried import Carried, Role, carried_values
 from lanewise.loops.locate import ARRAY_KINDS, SourceLoop
 from lanewise.loops.naming import Named, Namer, named_by
@@ -34,7 +34,7 @@ class CopyFacts:
     def is_vectorized(self) -> bool:
         return self.copy.verdict is Verdict.VECTORIZED
 
-    @cached_property
+    @cached
     def carried(self) -> list[Carried]:
         return carried_values(self.loop) if self.loop else []
 
@@ -42,7 +42,7 @@ class CopyFacts:
     def reductions(self) -> list[Carried]:
         return [each for each in self.carried if each.role is Role.REDUCTION]
 
-    @cached_property
+    @cached
     def code(self) -> list[Instruction]:
         """Its instructions, inlined ones included, as the vectorizer got them."""
         if self.is_innermost and self.loop:
@@ -50,13 +50,13 @@ class CopyFacts:
         remains = self.study.before.remains(self.site.instructions, self.site.instance)
         return list(dict.fromkeys(remains))
 
-    @cached_property
+    @cached
     def front_code(self) -> list[Instruction]:
         """Its front-end instructions, and those of the functions that were inlined into it."""
         inlined = filter(None, map(self.study.before.front_instruction, self.code))
         return list(dict.fromkeys([*self.site.instructions, *inlined]))
 
-    @cached_property
+    @cached
     def vector_code(self) -> list[Instruction]:
         """The final main vector loop, or what is left of it if that was unrolled."""
 

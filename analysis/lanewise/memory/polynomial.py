@@ -1,7 +1,8 @@
 """Polynomials with integer coefficients over named symbols."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+
+from lanewise.lazy import cached
 
 Monomial = tuple[str, ...]  # Sorted symbols. The empty one is the constant term.
 
@@ -20,7 +21,7 @@ class Polynomial:
     def __hash__(self) -> int:
         return self._hash
 
-    @cached_property
+    @cached
     def _hash(self) -> int:
         return hash(frozenset(self.terms.items()))
 
@@ -44,7 +45,7 @@ class Polynomial:
                 terms[monomial] = terms.get(monomial, 0) + factor * scale
         return Polynomial(terms)
 
-    @cached_property
+    @cached
     def symbols(self) -> frozenset[str]:
         return frozenset(name for monomial in self.terms for name in monomial)
 
