@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,12 +24,13 @@ from lanewise.loops.locate import SourceLoop
 from lanewise.loops.reductions import report_reductions
 from lanewise.loops.uncompiled import compiled_as
 from lanewise.loops.unused import EMIT_UNUSED, exported, unused_functions
-from lanewise.process import Cancellation, Limits
+from lanewise.process import Cancellation, Limits, Meanwhile
 from lanewise.project.flags import Flags, choose_flags
 from lanewise.project.inputs import flag_inputs
 from lanewise.project.settings import Settings
 from lanewise.quality.summary import describe_quality
 from lanewise.report import Build, DirectiveReport, FileReport, Finding, Language, Loop, Span
+from lanewise.rules.registry import all_rules
 from lanewise.rules.runner import find_problems
 from lanewise.source import Source, is_header
 from lanewise.syntax import outline
@@ -82,14 +83,14 @@ def plan_job(
 def compile_unit(job: Job) -> Unit:
     supervisor.warm_up()
     flags = job.flags.arguments
-    compiled = _compile(job)
     fixed_form = is_fixed_form(job.source, flags)
     line_length = fixed_line_length(flags)
-    syntax = outline(job.source, fixed_form=fixed_form, line_length=line_length)
-    return Unit(job.source, syntax, compiled, fixed_form, line_length)
+    syntax = cache(partial(outline, job.source, fixed_form=fixed_form, line_length=line_length))
+    compiled = _compile(job, meanwhile=lambda _: syntax())
+    return Unit(job.source, syntax(), compiled, fixed_form, line_length)
 
 
-def _compile(job: Job) -> Compiled:
+def _compile(job: Job, meanwhile: Meanwhile) -> Compiled:
     def flags_of(source: Source) -> Flags:
         return plan_job(
             source,
@@ -104,12 +105,12 @@ def _compile(job: Job) -> Compiled:
         from lanewise.fortran.modules import Project, compile_fortran
 
         around = Project(job.root, job.build_dir, flags_of)
-        return compile_fortran(job.source, job.flags.arguments, job.limits, around)
-    return compile_to_ir(job.source, job.flags.arguments, job.limits)
+        return compile_fortran(job.source, job.flags.arguments, job.limits, around, meanwhile)
+    return compile_to_ir(job.source, job.flags.arguments, job.limits, meanwhile=meanwhile)
 
 
 def examine(job: Job, unit: Unit) -> Analysis:
-    outcome = optimize_unit(unit, job.limits)
+    outcome = optimize_unit(unit, job.limits, meanwhile=all_rules)
     directives = read_directives(unit, outcome.study.loops, job.limits)
     analysis = Analysis(
         study=outcome.study,

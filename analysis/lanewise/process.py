@@ -5,14 +5,20 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
-from lanewise.errors import Cancelled, ToolFailure
+from lanewise.errors import Cancelled, ToolFailure, ToolKilled
 
 DEFAULT_TIMEOUT = 120.0
 MEMORY_LIMIT = 8 * 1024**3
+_SECONDS_TO_COLLECT = 1.0
+
+# Work to do while a program runs. It is given a way to ask whether the program still does.
+Meanwhile = Callable[[Callable[[], bool]], object]
 
 
 class Cancellation:
@@ -28,6 +34,10 @@ class Cancellation:
             self._cancelled = True
             for stop in self._stoppers:
                 stop()
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self._cancelled
 
     def check(self) -> None:
         if self._cancelled:
@@ -62,34 +72,51 @@ class Finished:
 
 
 def run_tool(
-    name: str, command: Sequence[str], limits: Limits, cwd: Path | None = None
+    name: str,
+    command: Sequence[str],
+    limits: Limits,
+    cwd: Path | None = None,
+    *,
+    meanwhile: Meanwhile | None = None,
+    log: IO[bytes] | None = None,
 ) -> Finished:
-    """Run a program to its end. `name` is what messages call it."""
+    """Run a program to its end. `name` is what messages call it. `log` takes its stderr."""
     try:
         child = subprocess.Popen(
             command,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=log or subprocess.PIPE,
             start_new_session=True,
         )
     except OSError as error:
         raise ToolFailure(f"cannot run {name} ({command[0]}): {error.strerror}") from None
-    with child, limits.cancellation.stopping(lambda: kill_group(child.pid)):
+    deadline = time.monotonic() + limits.timeout
+
+    def stop() -> None:
+        if child.returncode is None:  # Once it is reaped, its number may go to another process.
+            kill_group(child.pid)
+
+    with child, limits.cancellation.stopping(stop):
         try:
             limit_memory(child.pid)
-            stdout, stderr = child.communicate(timeout=limits.timeout)
+            if meanwhile:
+                meanwhile(lambda: child.poll() is None and time.monotonic() < deadline)
+            stdout, stderr = child.communicate(timeout=time_left(deadline, limits))
         except subprocess.TimeoutExpired:
             raise ToolFailure(timeout_message(name, limits)) from None
         finally:
-            if child.returncode is None:
-                kill_group(child.pid)
+            stop()
     if child.returncode < 0:
-        raise ToolFailure(f"{name} {describe_exit(child.returncode)}")
-    return Finished(
-        child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace")
-    )
+        raise ToolKilled(f"{name} {describe_exit(child.returncode)}")
+    errors = (stderr or b"").decode(errors="replace")
+    return Finished(child.returncode, stdout.decode(errors="replace"), errors)
+
+
+def time_left(deadline: float, limits: Limits) -> float:
+    """Our own work may outlast the deadline, and a program that was done in time must not fail."""
+    return max(deadline - time.monotonic(), min(limits.timeout, _SECONDS_TO_COLLECT))
 
 
 def timeout_message(name: str, limits: Limits) -> str:

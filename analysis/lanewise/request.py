@@ -14,6 +14,7 @@ from lanewise.errors import (
     NoIncluder,
     ToolchainError,
     ToolFailure,
+    ToolKilled,
 )
 from lanewise.pipeline import Job, plan_job
 from lanewise.policy.choice import with_choices
@@ -29,6 +30,7 @@ _FAILURE_KINDS = {
     NoIncluder: FailureKind.NO_INCLUDER,
     ToolchainError: FailureKind.TOOLCHAIN,
     ToolFailure: FailureKind.INTERNAL,
+    ToolKilled: FailureKind.INTERNAL,
 }
 
 

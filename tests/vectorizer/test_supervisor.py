@@ -64,7 +64,23 @@ def test_a_worker_that_died_while_idle_goes_unnoticed(worker):
     assert_still_works()
 
 
-def test_cancelling_stops_the_worker(stuck_job, worker):
+def test_cancelling_ends_the_job_and_keeps_the_worker(stuck_job, worker, monkeypatch):
+    monkeypatch.setattr(supervisor, "_PATIENCE", 60)
+    limits = Limits()
+    threading.Timer(0.05, limits.cancellation.cancel).start()
+    with pytest.raises(Cancelled):
+        supervisor.run_job(stuck_job, limits)
+    assert_still_works()
+    assert [each.process for each in supervisor._idle] == [worker]
+
+
+def test_a_cancellation_that_comes_too_late_spares_the_next_job(worker):
+    supervisor._idle[0]._end_job()
+    assert_still_works()
+
+
+def test_cancelling_kills_a_worker_that_does_not_answer(stuck_job, worker):
+    worker.send_signal(signal.SIGSTOP)
     limits = Limits()
     threading.Timer(0.05, limits.cancellation.cancel).start()
     with pytest.raises(Cancelled):

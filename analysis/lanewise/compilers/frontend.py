@@ -1,11 +1,13 @@
 """Turning source text into unoptimized IR with Clang or Flang."""
 
+import contextlib
 import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lanewise.compilers.flang_driver import run_flang
 from lanewise.compilers.headers import header_flags
 from lanewise.compilers.inclusion import (
     LIST_INCLUDED,
@@ -15,11 +17,19 @@ from lanewise.compilers.inclusion import (
     was_included,
 )
 from lanewise.compilers.invocation import Invocation, read_invocation
+from lanewise.compilers.preamble import Preamble, find_preamble
 from lanewise.compilers.targets import target_triple
 from lanewise.compilers.toolchain import find_clang, find_flang
-from lanewise.errors import CompileError, LanewiseError, NotIncluded, ToolchainError, ToolFailure
+from lanewise.errors import (
+    CompileError,
+    LanewiseError,
+    NotIncluded,
+    ToolchainError,
+    ToolFailure,
+    ToolKilled,
+)
 from lanewise.ir.module import Module
-from lanewise.process import Finished, Limits, describe_exit, run_tool
+from lanewise.process import Finished, Limits, Meanwhile, describe_exit, run_tool
 from lanewise.report import Language
 from lanewise.source import FIXED_FORM_SUFFIXES, NO_INCLUDER, Source
 from lanewise.store import trace
@@ -79,19 +89,29 @@ def fixed_line_length(flags: Sequence[str]) -> int:
 
 
 def compile_to_ir(
-    source: Source, flags: Sequence[str], limits: Limits, module_folders: Sequence[Path] = ()
+    source: Source,
+    flags: Sequence[str],
+    limits: Limits,
+    module_folders: Sequence[Path] = (),
+    meanwhile: Meanwhile | None = None,
 ) -> Compiled:
     fortran = source.language is Language.FORTRAN
     name = "Flang" if fortran else "Clang"
     command = _flang_command(source, flags) if fortran else _clang_command(source, flags)
     # Our modules come first, so that Flang never gets to the .mod files of the user's build.
     command[1:1] = [f"-I{folder}" for folder in module_folders]
+    included: tuple[str, ...]
     with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
         copy = write_input(source, flags, Path(folder))
+        preamble = None
+        if not fortran and not source.includer:
+            preamble = find_preamble(source, copy.read_bytes(), flags, command, limits)
         command += ["-v", "-g", "-S", "-emit-llvm", "-o", "output.ll"]
         command += through_includer(source, copy.name, flags) if source.includer else [copy.name]
-        done = run_tool(name, command, limits, cwd=Path(folder))
-        included = read_included(Path(folder))
+        if fortran:
+            done, included = run_flang(command, limits, Path(folder), meanwhile), ()
+        else:
+            done, included = _run_clang(command, copy, preamble, limits, meanwhile)
         paths = source.path, source.includer
         trace.compiled(trace.Compilation(*paths, fortran, flags, command, done.stderr, included))
         output = Path(folder, "output.ll")
@@ -107,6 +127,30 @@ def compile_to_ir(
         dependencies.add(str(source.includer))
     dependencies.discard(str(source.path.resolve()))
     return Compiled(Module(text), invocation, done.stderr, tuple(sorted(dependencies)))
+
+
+def _run_clang(
+    command: Sequence[str],
+    copy: Path,
+    preamble: Preamble | None,
+    limits: Limits,
+    meanwhile: Meanwhile | None,
+) -> tuple[Finished, tuple[str, ...]]:
+    """Return the run, and the headers that went into it."""
+    folder = copy.parent
+    if preamble:
+        whole = copy.read_bytes()
+        copy.write_bytes(preamble.rest)
+        with contextlib.suppress(ToolKilled):
+            quick = [*command, *preamble.flags]
+            run = run_tool("Clang", quick, limits, folder, meanwhile=meanwhile)
+            if done := preamble.outcome(run):
+                return done, tuple(dict.fromkeys([*preamble.included, *read_included(folder)]))
+        preamble.discard()
+        for each in folder.iterdir():
+            each.unlink()
+        copy.write_bytes(whole)
+    return run_tool("Clang", command, limits, folder, meanwhile=meanwhile), read_included(folder)
 
 
 def write_input(source: Source, flags: Sequence[str], folder: Path) -> Path:
@@ -138,6 +182,7 @@ def _clang_command(source: Source, flags: Sequence[str]) -> list[str]:
         *header_flags(source.language, triple, flags),
         *LIST_INCLUDED,
         "-gcolumn-info",  # Windows targets leave columns out.
+        "-gno-key-instructions",  # They only multiply the locations that must be read.
         *("-Xclang", "-disable-llvm-passes", "-fno-caret-diagnostics", "-fno-crash-diagnostics"),
     ]
 

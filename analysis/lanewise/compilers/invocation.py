@@ -73,6 +73,11 @@ class Invocation:
         return self.level in ("s", "z") or bool(self._pipeline_flags)
 
     @property
+    def is_plain(self) -> bool:
+        """Is it a build that both copies of the optimizer are known to treat alike?"""
+        return self.level in ("2", "3") and not self.llvm_options
+
+    @property
     def _pipeline_flags(self) -> list[str]:
         return [each for each in self.arguments if each.startswith(_PIPELINE_FLAGS)]
 
@@ -83,7 +88,15 @@ class Invocation:
             for value in self.values(option):
                 arguments += [option, value]
         arguments += [flag for flag in ("-vectorize-loops", "-vectorize-slp") if self.has(flag)]
+        # Clang would otherwise rewrite the records that name variables.
+        arguments.append("-fexperimental-assignment-tracking=disabled")
         return [*arguments, "-funroll-loops" if self.unrolls else "-fno-unroll-loops"]
+
+
+def sole_command_end(verbose_output: str) -> int | None:
+    """Return where the front-end command ends, if the driver printed exactly one."""
+    commands = list(_COMMAND.finditer(verbose_output))
+    return commands[0].end() if len(commands) == 1 else None
 
 
 def read_invocation(verbose_output: str) -> Invocation:

@@ -12,7 +12,7 @@ from lanewise.fortran.files import FortranFile, shared_flags
 from lanewise.fortran.index import Index
 from lanewise.fortran.scan import line_of_use
 from lanewise.fortran.store import Entry
-from lanewise.process import Limits
+from lanewise.process import Limits, Meanwhile
 from lanewise.project.database import find_database
 from lanewise.project.flags import Flags
 from lanewise.project.layout import project_root
@@ -34,7 +34,11 @@ class _Unavailable(Exception):
 
 
 def compile_fortran(
-    source: Source, flags: Sequence[str], limits: Limits, project: Project
+    source: Source,
+    flags: Sequence[str],
+    limits: Limits,
+    project: Project,
+    meanwhile: Meanwhile | None = None,
 ) -> Compiled:
     """Compile a file after its modules."""
     index = Index(project_root(source.path, project.opened), limits.cancellation)
@@ -43,7 +47,7 @@ def compile_fortran(
     try:
         folders = main.module_folders(builder.modules_for_main())
         flags = [*flags, *(f"-I{folder}" for folder in main.includes.folders)]
-        compiled = compile_to_ir(source, flags, limits, module_folders=folders)
+        compiled = compile_to_ir(source, flags, limits, folders, meanwhile)
     except LanewiseError as error:
         error.args = (builder.advised(error, main),)
         error.dependencies = builder.dependencies()

@@ -1,6 +1,8 @@
 """Optimizing a module and judging its loops. An experiment does so on edited IR."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from lanewise.ir.module import Module
 from lanewise.loops.facts import Facts, gather_facts
@@ -20,9 +22,18 @@ class Outcome:
     facts: Facts
 
 
-def optimize_unit(unit: Unit, limits: Limits) -> Outcome:
-    evidence = collect_evidence(unit.module, unit.compiled.invocation, limits)
-    study = Study(unit, locate_loops(unit), evidence)
+def optimize_unit(
+    unit: Unit, limits: Limits, meanwhile: Callable[[], object] = lambda: None
+) -> Outcome:
+    """`meanwhile` is work that can be done while the optimizer runs."""
+    located = cache(partial(locate_loops, unit))
+
+    def work() -> None:
+        located()
+        meanwhile()
+
+    evidence = collect_evidence(unit.module, unit.compiled.invocation, limits, work)
+    study = Study(unit, located(), evidence)
     loops = judge_loops(study)
     return Outcome(study, loops, gather_facts(study, loops))
 

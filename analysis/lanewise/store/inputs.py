@@ -112,7 +112,7 @@ def _add_c(inputs: Inputs, compilation: Compilation, folder: str) -> list[str]:
     """Add the places where a new header would be found, and return the files that were read."""
     if "-include-pch" in compilation.messages:
         raise Unrepeatable("it uses a precompiled header")
-    folders = _search_folders(compilation.messages)
+    folders = search_folders(compilation.messages)
     headers = [name for name in compilation.included if not is_input_file(name)]
     if not all(name.startswith("/") and is_file(name) for name in headers):
         raise Unrepeatable("a header cannot be found again")
@@ -148,7 +148,7 @@ def _add_presence(inputs: Inputs, paths: Iterable[str]) -> None:
     inputs.paths.update(paths)
 
 
-def _search_folders(messages: str) -> list[str]:
+def search_folders(messages: str) -> list[str]:
     """Return every folder that Clang searches, or would search if it existed."""
     listing = _SEARCH_LIST.search(messages)
     if listing is None:

@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,13 @@ from lanewise.compilers.toolchain import find_clang
 from lanewise.errors import ToolFailure
 from lanewise.process import Limits, describe_exit, run_tool
 from lanewise.vectorizer import supervisor
+from lanewise.vectorizer.progress import dumps_in, finished_dumps
+
+# llvmlite's LLVM checks its assertions, so from about this size on Clang's is a third quicker.
+LARGE_MODULE = 20_000  # Characters.
+
+# Work to do while the optimizer runs. It may wait for the first dumps, and may get none.
+ReadAhead = Callable[[Iterator[str]], object]
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Request:
     options: Sequence[str] = ()  # Further LLVM options.
     optimize: bool = True
     assembly: bool = False
+    any_copy: bool = False  # It needs nothing that only llvmlite's LLVM has.
 
 
 @dataclass(frozen=True)
@@ -31,29 +39,60 @@ class Result:
     dumps: list[str]  # In the order in which the passes ran.
 
 
-def run_optimizer(ir: str, invocation: Invocation, request: Request, limits: Limits) -> Result:
+def run_optimizer(
+    ir: str,
+    invocation: Invocation,
+    request: Request,
+    limits: Limits,
+    read_ahead: ReadAhead = lambda dumps: None,
+) -> Result:
+    prefers_clang = request.any_copy and invocation.is_plain and len(ir) >= LARGE_MODULE
     with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
-        folder = Path(name)
-        (folder / "input.ll").write_text(ir, encoding="utf-8")
-        options = [*invocation.llvm_options, *request.options]
-        if request.dump_before:
-            options.append(f"-print-before={','.join(request.dump_before)}")
-            options.append(f"-ir-dump-directory={folder / 'dumps'}")
-        run = _run_clang if invocation.needs_driver else _run_llvmlite
-        status, log = run(folder, invocation, request, options, limits)
+        run = _Run(Path(name), invocation, request, limits, read_ahead)
+        (run.folder / "input.ll").write_text(ir, encoding="utf-8")
+        status = _run_clang(run) if invocation.needs_driver or prefers_clang else None
+        # Clang vets the target's features as it would for C, so it may refuse those of Flang.
+        if status is None or (status and not invocation.needs_driver and not run.dumps()):
+            status = _run_llvmlite(run)
+        log = _read(run.log)
         if status != 0:
             raise ToolFailure(_failure_message(status, log))
-        dumps = sorted(folder.glob("dumps/*"), key=lambda dump: int(dump.name.partition("-")[0]))
-        return Result(_read(folder / "output"), log, [_read(dump) for dump in dumps])
+        return Result(_read(run.folder / "output"), log, [_read(dump) for dump in run.dumps()])
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Path
+    invocation: Invocation
+    request: Request
+    limits: Limits
+    read_ahead: ReadAhead
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log"
+
+    @property
+    def dump_folder(self) -> Path:
+        return self.folder / "dumps"
+
+    def dumps(self) -> list[Path]:
+        return dumps_in(self.dump_folder)
+
+    def options(self) -> list[str]:
+        options = [*self.invocation.llvm_options, *self.request.options]
+        if self.request.dump_before:
+            options.append(f"-print-before={','.join(self.request.dump_before)}")
+            options.append(f"-ir-dump-directory={self.dump_folder}")
+        return options
 
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace")
 
 
-def _run_llvmlite(
-    folder: Path, invocation: Invocation, request: Request, options: list[str], limits: Limits
-) -> tuple[int, str]:
+def _run_llvmlite(run: _Run) -> int:
+    invocation, request, options = run.invocation, run.request, run.options()
     if request.remarks:
         options = [*options, f"-pass-remarks={request.remarks}"]
     if request.explain:
@@ -70,18 +109,16 @@ def _run_llvmlite(
         "cpu": invocation.cpu,
         "features": ",".join(invocation.values("-target-feature")),
         "abi": invocation.value("-target-abi") or "",
-        "timeout": limits.timeout,
+        "timeout": run.limits.timeout,
     }
-    (folder / "job.json").write_text(json.dumps(job))
-    (folder / "log").touch()
-    status = supervisor.run_job(folder, limits)
-    return status, _read(folder / "log")
+    (run.folder / "job.json").write_text(json.dumps(job))
+    run.log.write_bytes(b"")
+    return supervisor.run_job(run.folder, run.limits, lambda: run.read_ahead(iter(())))
 
 
-def _run_clang(
-    folder: Path, invocation: Invocation, request: Request, options: list[str], limits: Limits
-) -> tuple[int, str]:
-    """Use Clang's copy of the same optimizer, for the settings that llvmlite cannot make."""
+def _run_clang(run: _Run) -> int:
+    """Use Clang's copy of the same optimizer, which can make every setting."""
+    invocation, request = run.invocation, run.request
     command = [*find_clang().command, "-cc1", *invocation.optimizer_arguments()]
     command += ["-S" if request.assembly else "-emit-llvm", "-x", "ir", "input.ll", "-o", "output"]
     if not request.optimize:
@@ -90,10 +127,16 @@ def _run_clang(
         command.append(f"-Rpass={request.remarks}")
     if request.explain:
         command += [f"-Rpass-missed={request.explain}", f"-Rpass-analysis={request.explain}"]
-    for option in options:
+    for option in run.options():
         command += ["-mllvm", option]
-    done = run_tool(supervisor.NAME, [*command, "-fno-caret-diagnostics"], limits, cwd=folder)
-    return done.status, done.stderr
+    command += ["-fno-caret-diagnostics", "-disable-free"]
+
+    def meanwhile(is_running: Callable[[], bool]) -> None:
+        run.read_ahead(map(_read, finished_dumps(run.dump_folder, run.log, is_running)))
+
+    with run.log.open("wb") as log:
+        name = supervisor.NAME
+        return run_tool(name, command, run.limits, run.folder, meanwhile=meanwhile, log=log).status
 
 
 def _failure_message(status: int, log: str) -> str:

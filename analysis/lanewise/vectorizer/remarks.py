@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 _RUNNING = re.compile(r" Running pass \d+ (\S+) on (?:loop .+? in function )?(.*)")
 _REMARK = re.compile(r"(?:remark|warning): [^:]*:(\d+):(\d+): (.*)")
 _FLAG_SUFFIX = re.compile(r" \[-[RW]pass[^\]]*\]$")
+# Clang adds these to LLVM's own words, and they would be wrong for Fortran.
+_CLANG_ADVICE = re.compile(r"; allow reordering by specifying '#pragma clang loop .*")
 _VECTORIZED = re.compile(
     r"vectorized (?:outer )?loop \(vectorization width: (vscale x )?(\d+), interleaved count: (\d+)"
 )
@@ -40,7 +42,8 @@ def parse_remarks(log: str) -> list[Remark]:
             source, function = running.groups()
             continuing = False
         elif found := _REMARK.match(text):
-            remarks.append(Remark(source, function, int(found[1]), int(found[2]), found[3]))
+            message = _CLANG_ADVICE.sub("", found[3])
+            remarks.append(Remark(source, function, int(found[1]), int(found[2]), message))
             continuing = True
         elif continuing and text.strip():
             remarks[-1] = replace(remarks[-1], message=f"{remarks[-1].message}. {text.strip()}")

@@ -1,18 +1,28 @@
 """Keeps warm workers, and holds each job to its deadline."""
 
 import atexit
+import contextlib
 import json
 import select
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from lanewise.errors import ToolFailure
-from lanewise.process import Limits, describe_exit, kill_group, limit_memory, timeout_message
+from lanewise.errors import Cancelled, ToolFailure
+from lanewise.process import (
+    Limits,
+    describe_exit,
+    kill_group,
+    limit_memory,
+    time_left,
+    timeout_message,
+)
 
 NAME = "the optimizer"
+_PATIENCE = 0.1  # Seconds for a worker to end a cancelled job, before it is killed itself.
 
 
 class _WorkerDied(Exception):
@@ -31,25 +41,44 @@ class _Worker:
             start_new_session=True,
         )
         limit_memory(self.process.pid)
+        self.is_ready = True
 
-    def run(self, folder: Path, limits: Limits) -> int:
+    def run(self, folder: Path, limits: Limits, meanwhile: Callable[[], object]) -> int:
         """Run one job, and return its exit status."""
-        assert self.process.stdin
         deadline = time.monotonic() + limits.timeout
-        try:
-            self.process.stdin.write(json.dumps(str(folder)).encode() + b"\n")
-        except OSError:
-            raise _WorkerDied from None
-        with limits.cancellation.stopping(lambda: kill_group(self.process.pid)):
-            return self._read_status(deadline)
+        self.is_ready = False
+        if not self._send(json.dumps(str(folder))):
+            raise _WorkerDied
+        with limits.cancellation.stopping(self._end_job):
+            with contextlib.suppress(Cancelled):  # The block raises it, once the job has ended.
+                meanwhile()
+            status = self._read_status(time.monotonic() + time_left(deadline, limits), limits)
+            self.is_ready = True
+        return status
 
-    def _read_status(self, deadline: float) -> int:
+    def _end_job(self) -> None:
+        self._send("")
+
+    def _send(self, line: str) -> bool:
+        assert self.process.stdin
+        try:
+            self.process.stdin.write(line.encode() + b"\n")
+        except OSError:
+            return False
+        return True
+
+    def _read_status(self, deadline: float, limits: Limits) -> int:
         assert self.process.stdout
         line = b""
         while not line.endswith(b"\n"):
             remaining = max(deadline - time.monotonic(), 0)
-            if not select.select([self.process.stdout], [], [], remaining)[0]:
-                raise TimeoutError
+            was_cancelled = limits.cancellation.is_cancelled
+            if not select.select([self.process.stdout], [], [], min(remaining, _PATIENCE))[0]:
+                if was_cancelled:
+                    raise Cancelled
+                if remaining <= _PATIENCE:
+                    raise TimeoutError
+                continue
             byte = self.process.stdout.read(1)
             if not byte:
                 raise _WorkerDied
@@ -72,13 +101,11 @@ def warm_up() -> None:
             _idle.append(_Worker())
 
 
-def run_job(folder: Path, limits: Limits) -> int:
+def run_job(folder: Path, limits: Limits, meanwhile: Callable[[], object] = lambda: None) -> int:
     """Run the job in `folder`, and return its exit status."""
     worker = _take_worker()
-    healthy = False
     try:
-        status = worker.run(folder, limits)
-        healthy = True
+        status = worker.run(folder, limits, meanwhile)
     except TimeoutError:
         raise ToolFailure(timeout_message(NAME, limits)) from None
     except _WorkerDied:
@@ -87,7 +114,7 @@ def run_job(folder: Path, limits: Limits) -> int:
         cause = describe_exit(worker.process.wait())
         raise ToolFailure(f"{NAME} {cause}; if it happens again, run `lanewise doctor`") from None
     finally:
-        if healthy:
+        if worker.is_ready:
             with _lock:
                 _idle.append(worker)
         else:

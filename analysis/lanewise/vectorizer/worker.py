@@ -1,11 +1,13 @@
 """The only process that loads llvmlite.
 
 It reads one job folder per line and forks for each, because LLVM's options cannot be reset, its
-memory grows, and bad input can abort it. It answers with the child's exit status.
+memory grows, and bad input can abort it. It answers with the child's exit status. An empty line
+ends the job that is running, if there is one.
 """
 
 import json
 import os
+import select
 import signal
 import sys
 from pathlib import Path
@@ -67,14 +69,26 @@ def run_child(folder: Path) -> None:
         os._exit(status)
 
 
+def run_forked(folder: Path, requests: int) -> int:
+    ended, held_by_child = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        run_child(folder)
+    os.close(held_by_child)
+    if ended not in select.select([ended, requests], [], [])[0]:
+        os.kill(pid, signal.SIGKILL)
+    os.close(ended)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
 def main() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    for line in sys.stdin:
-        pid = os.fork()
-        if pid == 0:
-            run_child(Path(json.loads(line)))
-        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
+    # Unbuffered, so that `select` sees every line that has not been read.
+    with os.fdopen(sys.stdin.fileno(), "rb", buffering=0) as requests:
+        for line in requests:
+            if line.strip():
+                print(run_forked(Path(json.loads(line)), requests.fileno()), flush=True)
 
 
 if __name__ == "__main__":

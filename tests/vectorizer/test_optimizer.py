@@ -1,0 +1,69 @@
+"""A large module goes to Clang's copy of the optimizer, and must get the very same evidence."""
+
+import pytest
+
+from lanewise.pipeline import compile_unit
+from lanewise.vectorizer import optimizer
+from lanewise.vectorizer.evidence import collect_evidence
+from tests.support import RVV, SVE, X86, job_of
+
+C = """
+static float twice(float x) { return 2 * x; }
+float sum(const float *a, int n) {
+  float total = 0;
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) total += twice(a[i]);
+  return total;
+}
+void shift(float *a, float *b, int *at, int n) {
+#pragma clang loop vectorize(enable)
+  for (int i = 1; i < n; i++) a[i] = a[i - 1] + b[at[i]];
+  for (int i = 0; i < n; i++) b[i] = 0;
+  for (int i = 0; i < n; i++) b[i] += a[i];
+  for (int i = 0; i < 4; i++) at[i] *= 3;
+}
+"""
+FORTRAN = """
+subroutine scale(a, b, total)
+  real :: a(:), b(:), total
+  a = 2 * b
+  total = sum(a)
+end
+"""
+
+
+@pytest.fixture
+def copies(monkeypatch):
+    """The copies of the optimizer that have run."""
+    ran = []
+    for name in ("clang", "llvmlite"):
+
+        def watched(run, name=name, real=getattr(optimizer, f"_run_{name}")):  # noqa: B008
+            ran.append(name)
+            return real(run)
+
+        monkeypatch.setattr(optimizer, f"_run_{name}", watched)
+    return ran
+
+
+def evidence_of(job, unit):
+    evidence = collect_evidence(unit.module, unit.compiled.invocation, job.limits)
+    stages = evidence.early, evidence.before, evidence.final
+    names = ("; ModuleID", "source_filename")
+    lines = [[line for line in each.module.lines if not line.startswith(names)] for each in stages]
+    return evidence.remarks, lines
+
+
+@pytest.mark.parametrize(
+    "target", [X86, f"{X86} -O3 -ffast-math", SVE, RVV, "-O2 --target=arm64-apple-macos"]
+)
+@pytest.mark.parametrize("name", ["kernel.c", "kernel.f90"])
+def test_both_copies_give_the_same_evidence(name, target, copies, monkeypatch):
+    job = job_of(C if name.endswith(".c") else FORTRAN, name, target=target)
+    unit = compile_unit(job)
+    monkeypatch.setattr(optimizer, "LARGE_MODULE", 10**9)
+    expected = evidence_of(job, unit)
+    monkeypatch.setattr(optimizer, "LARGE_MODULE", 0)
+    assert evidence_of(job, unit) == expected
+    assert expected[0]
+    assert copies == ["llvmlite", "clang"]
