@@ -1,5 +1,6 @@
 """Getting each file's report: from the cache, or else by analyzing it."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,11 @@ def analyze_all(
     found = {file: cache.find(file, arguments[file]) for file in files} if cache else {}
     reports = {file: report for file, report in found.items() if report}
     if missing := [file for file in files if file not in reports]:
+        if min(jobs, len(missing)) == 1:
+            from lanewise.vectorizer.supervisor import warm_up
+
+            with contextlib.suppress(OSError):  # The analysis will meet it again, and say so.
+                warm_up()
         # Loading the pipeline takes longer than all the rest of a run that does not need it.
         from lanewise.api import analyze_file
 

@@ -1,6 +1,8 @@
 """The command line's arguments. Each command imports what it needs, to keep start-up quick."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -17,10 +19,12 @@ from lanewise_cli.terminal import print_error
 from lanewise_cli.usage import Parser
 
 EXIT_FAILURE = 2
+_ALLOCATIONS_PER_COLLECTION = 200_000
 _FLAGS_NOTE = "Everything after `--` is compiler flags, as in: -- -O3 -march=x86-64-v3"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _collect_garbage_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
     parser, commands = _parsers()
@@ -48,6 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+
+
+def _collect_garbage_rarely() -> None:
+    """A file's IR is many small objects that live until its report is done."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Otherwise Python frees them one by one as it exits.
 
 
 def _run(options: argparse.Namespace) -> int:

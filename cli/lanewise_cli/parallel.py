@@ -5,17 +5,20 @@ The standard pools will not do: when one of their processes is killed, they lose
 """
 
 import contextlib
-import multiprocessing
+import gc
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lanewise.api import shutdown
 from lanewise.report import Failure, FailureKind, FileReport
+from lanewise.rules.registry import all_rules
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Result = TypeVar("Result")
 Analyze = Callable[[Path], object]
@@ -37,6 +40,8 @@ class _Analyst:
     """A process that analyzes one file at a time."""
 
     def __init__(self, analyze: Analyze, others: Sequence["_Analyst"]) -> None:
+        import multiprocessing
+
         self.pipe, theirs = multiprocessing.Pipe()
         inherited = [self.pipe, *(each.pipe for each in others)]
         self.process = multiprocessing.get_context("fork").Process(
@@ -61,7 +66,7 @@ class _Analyst:
         self.pipe.close()
 
 
-def _serve(analyze: Analyze, pipe: Connection, inherited: Sequence[Connection]) -> None:
+def _serve(analyze: Analyze, pipe: "Connection", inherited: Sequence["Connection"]) -> None:
     # With these closed, the pipe ends when the parent does, however it goes.
     for each in inherited:
         each.close()
@@ -82,7 +87,11 @@ def analyze_in_parallel(
     advance: Callable[[], None] = lambda: None,
 ) -> list[Result | FileReport]:
     """Return the results in the order of the files. A killed process gives a failed report."""
+    from multiprocessing.connection import wait
+
     shutdown()  # A forked process must not share this one's optimizer workers.
+    all_rules()  # Loaded once, for all the processes.
+    gc.freeze()  # Their collections would otherwise copy the memory that they share.
     waiting = deque(files)
     reports: dict[Path, Result | FileReport] = {}
     analysts: list[_Analyst] = []

@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _INDEX_HEADER = 12
 _ENTRY_STATUS = 40  # The bytes of an index entry before its object name.
@@ -21,7 +22,7 @@ _EXTENDED = 0x4000
 
 @dataclass(frozen=True)
 class _Folder:
-    patterns: tuple[tuple[Path, GitIgnoreSpec], ...] = ()  # With their folders, weakest first.
+    patterns: tuple[tuple[Path, "GitIgnoreSpec"], ...] = ()  # With their folders, weakest first.
     repository: Path | None = None
     ignored: bool = False
 
@@ -72,7 +73,9 @@ def _read(path: Path) -> bytes:
         return b""
 
 
-def _patterns(*files: Path) -> GitIgnoreSpec:
+def _patterns(*files: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     valid: list[Any] = []
     for file in files:
         for line in os.fsdecode(_read(file)).removeprefix("\ufeff").splitlines():
