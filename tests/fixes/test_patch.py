@@ -50,3 +50,11 @@ def test_an_edit_may_place_marks_of_its_own():
 def test_edits_take_the_line_ends_of_the_file():
     patch = Patch("a\nb").edited([edit("a\nb", 2, 2, "x\n")])
     assert patch.edits("\r\n") == (Edit(Span(2, 1, 2, 1), "x\r\n"),)
+
+
+def test_edits_that_move_a_loop_up_become_one_that_reaches_its_old_place():
+    text = "for i\nif x\nfor j\nbody"
+    swapped = Patch(text).edited([edit(text, 0, 5, f"{HERE}for k"), edit(text, 11, 16, "if y")])
+    joined = swapped.reaching(Span(3, 1, 3, 6))
+    assert joined.text == swapped.text
+    assert [each.span for each in joined.edits()] == [Span(1, 1, 3, 6)]

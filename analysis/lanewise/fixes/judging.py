@@ -6,6 +6,7 @@ from lanewise.costs.estimate import estimate_loop
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate
+from lanewise.fixes.latitude import rounding_risk
 from lanewise.fixes.trial import Trial
 from lanewise.report import Fix, FixResult, Safety, Verdict
 
@@ -72,6 +73,8 @@ def as_fix(base: Trial, trial: Trial) -> Fix:
     # Whatever a step claims, the optimized code has the last word.
     if not changed and trial.reorders and not base.reorders:
         changed = [_REORDERED]
+    if not changed and (risk := rounding_risk(base, trial)):
+        changed = [risk]
     risks = [f"assumes that {' and that '.join(dict.fromkeys(assumed))}"] if assumed else []
     risks += dict.fromkeys(changed)
     if result and result.verdict is Verdict.VECTORIZED and any(step.forces for step in steps):
@@ -82,7 +85,7 @@ def as_fix(base: Trial, trial: Trial) -> Fix:
     return Fix(
         title=title_of(steps) + (f" ({'; '.join(risks)})" if risks else ""),
         safety=safety,
-        edits=trial.patch.edits(trial.job.source.newline),
+        edits=trial.patch.reaching(trial.place).edits(trial.job.source.newline),
         flags=trial.added_flags,
         result=result,
         changes_fp=bool(changed),

@@ -60,6 +60,17 @@ class Patch:
             if each.text != self.original[each.start : each.end]
         )
 
+    def reaching(self, span: Span) -> "Patch":
+        """Join the edits from the first mark down to a span of the original, if it lies above.
+
+        A reader of the edits can then tell that the loop has moved up.
+        """
+        start, _ = self.positions.range(self.moved(span))
+        if not self.marks or self.marks[0] >= start:
+            return self
+        changes = self._merged(self.marks[0], start, self.text[self.marks[0] : start])
+        return Patch(self.original, changes, self.marks)
+
     def moved(self, span: Span) -> Span:
         """Return what a span of the original became, with all of any edit that touches it."""
         start, end = Positions(self.original).range(span)
