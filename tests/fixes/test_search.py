@@ -4,7 +4,7 @@ import pytest
 
 from lanewise.fixes import goals, search
 from lanewise.fixes.candidate import Candidate, Declined
-from lanewise.fixes.writing import lines_before
+from lanewise.fixes.editing.writing import lines_before
 from lanewise.report import Safety
 from tests.support import fixed_report
 

@@ -136,3 +136,15 @@ def test_struct_layout_follows_the_target():
     text = 'target datalayout = "{}"\n%s = type {{ i8, i64, [3 x ptr], <{{ i8, i32 }}> }}\n'
     assert Layout(Module(text.format("e-i64:64"))).shape("%s") == (48, 8, (0, 8, 16, 40))
     assert Layout(Module(text.format("e-p:32:32"))).shape("%s") == (32, 4, (0, 4, 12, 24))
+
+
+def test_a_counter_in_memory_is_proved_even_if_the_length_is_hard_to_compute():
+    text = """
+        void push(int *out, int *count, const unsigned char *bytes, unsigned a, unsigned b) {
+          unsigned n = (a * a ^ b) % 1000003 == 77777 ? b : 1;
+          for (unsigned i = 0; i < n; i++) out[(*count)++] = bytes[i];
+        }
+    """
+    ((facts,),) = analysis_of(text).facts.values()
+    proved = [each for each in dependences(facts.loop) if each.doubt is None]
+    assert ("store", "load") in [(each.source.opcode, each.sink.opcode) for each in proved]

@@ -12,6 +12,7 @@ from lanewise.report import Fix, FixResult, Safety, Verdict
 
 _REORDERED = "a reduction is reordered, so rounding may differ"
 _SLOWS = "some code is no longer vectorized"
+_FAR_BETTER = 2
 _OVERRIDES = "overrides the cost model"
 
 
@@ -106,6 +107,13 @@ def capitalized(text: str) -> str:
 def risk_of(steps: tuple[Candidate, ...]) -> tuple[bool, bool]:
     """Sorts as the safety classes do."""
     return any(step.assumes for step in steps), any(step.changes for step in steps)
+
+
+def is_outdone(fix: Fix, others: list[Fix]) -> bool:
+    """A promise is not worth making if a safe fix gains several times as much."""
+    gain = fix.result.gain if fix.result and fix.safety is Safety.ASSUMES else None
+    safe = (each.result for each in others if each.safety is Safety.SAFE)
+    return gain is not None and any(e and e.gain and e.gain >= _FAR_BETTER * gain for e in safe)
 
 
 def rank(fix: Fix) -> tuple[object, ...]:

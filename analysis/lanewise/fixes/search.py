@@ -10,7 +10,7 @@ from typing import Protocol
 
 from lanewise.errors import LanewiseError
 from lanewise.fixes.candidate import Candidate, Declined, Proposal
-from lanewise.fixes.judging import as_fix, capitalized, harm, rank, risk_of, title_of
+from lanewise.fixes.judging import as_fix, capitalized, harm, is_outdone, rank, risk_of, title_of
 from lanewise.fixes.registry import proposals_for_finding
 from lanewise.fixes.trial import Trial, flags_of, run_trial
 from lanewise.report import Attempt, Fix
@@ -60,6 +60,8 @@ class _Search:
             progress = self._goal.progress
             grown.sort(key=lambda pair: progress(pair[0]) == progress(pair[1]))
             frontier = [trial for _, trial in grown]
+        fixes = [fix for fix, _ in self._outcome.proved]
+        self._outcome.proved = [p for p in self._outcome.proved if not is_outdone(p[0], fixes)]
         self._outcome.proved.sort(key=lambda pair: rank(pair[0]))
         del self._outcome.proved[MOST_FIXES:]
         self._outcome.tried = list(dict.fromkeys(self._outcome.tried))

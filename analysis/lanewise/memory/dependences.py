@@ -17,6 +17,7 @@ from lanewise.memory.evolution import Evolution, counter, evolution_of
 from lanewise.memory.model import Access, Dependence, Doubt, Pattern
 from lanewise.memory.pairs import Pair
 from lanewise.memory.polynomial import ZERO
+from lanewise.memory.witnesses import witnesses_of
 
 _NEIGHBOURS = 16
 _LONGEST_CHAIN = 8
@@ -69,9 +70,27 @@ def _within(loop: NaturalLoop, group: list[Access]) -> Iterator[Dependence]:
         key = addresses, first.block, second.block, first.type, second.type
         ordered = key, first.index < second.index
         if ordered not in verdicts:
-            verdicts[ordered] = Pair(loop, source, sink).dependence()
+            verdict = Pair(loop, source, sink).dependence()
+            if (
+                verdict
+                and verdict.doubt is Doubt.UNKNOWN_DISTANCE
+                and _share_a_place(loop, source, sink)
+            ):
+                verdict = replace(verdict, doubt=None, witness=(0, 1))
+            verdicts[ordered] = verdict
         if verdict := verdicts[ordered]:
             yield replace(verdict, source=first, sink=second)
+
+
+def _share_a_place(loop: NaturalLoop, source: Access, sink: Access) -> bool:
+    """Do both touch one fixed address in every iteration, whatever the inputs are?
+
+    Then any run of two iterations is a witness, even if no inputs were found that give one.
+    """
+    first, second = source.instruction, sink.instruction
+    is_fixed = source.pattern is Pattern.INVARIANT and first.pointer == second.pointer
+    always = loop.runs_every_iteration(first) and loop.runs_every_iteration(second)
+    return is_fixed and always and not loop.children and bool(witnesses_of(loop).sizes)
 
 
 def _stay_in_step(evolution: Evolution, source: Access, sink: Access) -> bool:

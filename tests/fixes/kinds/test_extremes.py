@@ -101,3 +101,32 @@ def test_fortran_gets_its_intrinsic():
     assert asked.vectorized_afterwards("-fno-honor-nans -fno-signed-zeros") == {"TOP"}
     before, after = (built_library(each, "k.f") for each in (text, asked.edited))
     assert results(after, "top", ctypes.c_double) == results(before, "top", ctypes.c_double)
+
+
+def test_iterators_chained_branches_and_mixed_instantiations():
+    text = """
+        #include <algorithm>
+        #include <vector>
+        float peak(const std::vector<float> &v) {
+          float m = 0;
+          for (auto it = v.begin(); it != v.end(); ++it) m = std::max(m, *it);
+          return m;
+        }
+        float range(const float *a, int n) {
+          float low = a[0], high = a[0];
+          for (int i = 1; i < n; i++)
+            if (a[i] < low) low = a[i]; else if (a[i] > high) high = a[i];
+          return high - low;
+        }
+        template <class T> T top(const T *a, T *b, int n) {
+          T m = 0;
+          for (int i = 0; i < n; i++) { b[i] = 1; if (a[i] > m) m = a[i]; }
+          return m;
+        }
+        template float top(const float *, float *, int);
+        template double top(const double *, double *, int);
+    """
+    asked = Asked(extremes, text, "k.cpp")
+    assert "peak" in asked.vectorized_afterwards()
+    assert "whether `high` is updated" in asked.refusal("range")
+    assert "several types" in asked.refusal("top")

@@ -236,4 +236,4 @@ def test_c89_gets_a_block_for_the_declaration():
     (loop,) = fixed_report(text, flags="-std=c89 -pedantic", target=NEON).loops
     (fix,) = (each for each in loop.fixes if each.kinds == ("hoist",))
     assert fix.safety is Safety.ASSUMES
-    assert "\t{\n\tconst int n_value = *n;\n\tfor (i = 0; i < n_value;" in applied(text, fix)
+    assert "\t{\n\t\tconst int n_value = *n;\n\t\tfor (i = 0; i < n_value;" in applied(text, fix)

@@ -131,3 +131,12 @@ def test_results_stay_the_same_for_separate_arrays():
         results.append([*x, *y])
     assert results[0] == results[1]
     assert all(results[0][77:])
+
+
+def test_a_scatter_that_only_stores_needs_no_more_than_restrict():
+    text = """
+        void spread(float *y, const float *x, const int *at, int n) {
+          for (int i = 0; i < n; i++) y[at[i]] = 2 * x[i] + 1 / x[i];
+        }
+    """
+    assert Kernels(propose, text).working("spread").action == "declare `y` `restrict`"

@@ -2,7 +2,7 @@ import pytest
 
 from lanewise.api import analyze_file
 from lanewise.fixes.candidate import Declined
-from lanewise.fixes.directive_effects import is_proved
+from lanewise.fixes.editing.directive_effects import is_proved
 from lanewise.report import Safety, Verdict
 from tests.fixes.repairs.repairing import proposals, repairs, with_all
 from tests.support import X86, analysis_of, applied, findings, fixed_report, report_of
@@ -238,3 +238,18 @@ def test_a_misspelt_clause_is_mended_and_not_repeated():
     ((fix,),) = repairs(text, RULE, flags="-fopenmp-simd")
     assert "#pragma omp simd reduction(+:s)\n" in applied(text, fix)
     assert repairs(text, "missing-reduction", flags="-fopenmp-simd") == [()]
+
+
+def test_the_clauses_that_one_flag_needs_are_added_in_one_step():
+    function = """
+    float %s(float *a, int n) {
+      float s = 0;
+    #pragma omp simd
+      for (int i = 0; i < n; i++) s += a[i];
+      return s;
+    }"""
+    (fix,), _ = repairs(function % "one" + function % "two", RULE)
+    assert fix.title == (
+        "Add the missing clauses at lines 3 and 9, and compile with `-fopenmp-simd` "
+        "(the rounding of `s` may differ; floating-point results may differ at line 9)"
+    )

@@ -19,6 +19,14 @@ _PROLOGUE = "void f(){"
 _SUFFIXED = ("subscript_expression", "field_expression", "call_expression")
 
 
+def parsed_alone(unit: Unit, loop: SourceLoop) -> tuple[Node, int]:
+    """Return a tree that is safe from errors elsewhere, and what to add to its offsets."""
+    read = read_c(unit.source.text)
+    start, end = read.positions.range(loop.span)
+    text = _PROLOGUE + parsable(read.code[start:end]) + "}"
+    return parse(GRAMMARS[unit.source.language], text), start - len(_PROLOGUE)
+
+
 class LoopTree:
     """The code is that of the loop's first instantiation."""
 
@@ -28,10 +36,7 @@ class LoopTree:
         self.function = self.front.function
         self.variables = variables_of(self.function)
         self._read = read_c(unit.source.text)
-        start, end = self._read.positions.range(loop.span)
-        self._shift = start - len(_PROLOGUE)
-        text = _PROLOGUE + parsable(self._read.code[start:end]) + "}"
-        root = parse(GRAMMARS[unit.source.language], text)
+        root, self._shift = parsed_alone(unit, loop)
         self.is_sound = not root.has_error
         self.node = next((n for n in walk(root) if n.start_byte == len(_PROLOGUE)), root)
         self._code: dict[Position | None, list[Instruction]] = defaultdict(list)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from lanewise.directives.clauses import Clause
 from lanewise.directives.model import Directive
 from lanewise.fixes.editing.writing import (
+    FREE_FORM_LIMIT,
     directive_lines,
     indentation,
     lines_before,
@@ -20,7 +21,6 @@ from lanewise.unit import Unit
 REMOVAL = "remove-directive"  # The kind of a step that takes a directive or a clause away.
 NOT_SPELLED_OUT = "it comes from a macro, or has a comment inside it"
 
-_FREE_FORM_LIMIT = 132
 _OPERATOR = re.compile(r'_Pragma\s*\(\s*"([^"\\]*)"\s*\)')
 _TOKEN = re.compile(r"\w+|\S")
 # What is in a directive's span, and is not part of its text.
@@ -153,7 +153,7 @@ def _fits(unit: Unit, edit: Edit) -> bool:
         return True
     rest = unit.source.line(edit.span.end_line)[edit.span.end_column - 1 :].partition("!")[0]
     length = edit.span.column - 1 + len(edit.text) + len(rest.rstrip())
-    return length <= ((unit.fixed_form and unit.line_length) or _FREE_FORM_LIMIT)
+    return length <= ((unit.fixed_form and unit.line_length) or FREE_FORM_LIMIT)
 
 
 def _laid_out(unit: Unit, directive: Directive, spelling: str, indent: str) -> list[str]:
@@ -168,8 +168,8 @@ def _laid_out(unit: Unit, directive: Directive, spelling: str, indent: str) -> l
     if unit.fixed_form and original[0] in "cC*":
         sentinel = original[0] + sentinel[1:]
     lines = directive_lines(unit, indent, sentinel, text)
-    if len(lines[0]) > _FREE_FORM_LIMIT and not unit.fixed_form:
-        cut = text.rfind(" ", 0, _FREE_FORM_LIMIT - len(indent) - len(sentinel) - 3)
+    if len(lines[0]) > FREE_FORM_LIMIT and not unit.fixed_form:
+        cut = text.rfind(" ", 0, FREE_FORM_LIMIT - len(indent) - len(sentinel) - 3)
         lines = [f"{indent}{sentinel} {text[:cut]} &", f"{indent}{sentinel}&{text[cut:]}"]
     return [in_its_case(unit, directive, each) for each in lines]
 

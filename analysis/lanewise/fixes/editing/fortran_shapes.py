@@ -73,6 +73,12 @@ class Specifications:
         found = re.search(head, self.forms[scope.first].code)
         return found[1].split(",") if found and scope.kind == "procedure" else []
 
+    def may_have_interface(self, scope: Scope) -> bool:
+        """Only an external or a separate module procedure is described by an interface body."""
+        head = self.forms[scope.first]
+        is_external = len(self.around(head.statement.start)) == 1
+        return is_external or head.code.startswith("module") or "bind(c" in head.code
+
     def namesakes(self, scope: Scope) -> list[Scope]:
         """Return the interface bodies that describe a procedure."""
         is_external = len(self.around(self.forms[scope.first].statement.start)) == 1

@@ -37,8 +37,11 @@ def declared_before(
     if in_block:
         return [declarations], []
     if read.code[lead - 1] in ";{}:" or _CONDITIONAL.search(unit.source.text, lead, start):
-        # A block of its own, as C89 and a label need. The loop stays where it is.
-        before = [writing.lines_before(whole.line, [indent + "{"]), declarations]
+        # A block of its own, as C89 and a label need.
+        step = writing.indent_step(unit, loop)
+        opening_lines = [indent + "{", *(indent + step + each for each in lines)]
+        before = [writing.lines_before(whole.line, opening_lines)]
+        before += writing.indented(unit, whole, step)
     else:
         parent = read.positions.span(lead, lead)
         indent = writing.indentation(unit, unit.statement_at((parent.line, parent.column - 1)).line)

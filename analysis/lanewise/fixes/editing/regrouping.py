@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from lanewise.fixes.candidate import HERE
-from lanewise.fixes.editing.writing import indentation, is_in_block, keyword_case, starts_line
+from lanewise.fixes.editing.writing import (
+    FREE_FORM_LIMIT,
+    indentation,
+    is_in_block,
+    keyword_case,
+    starts_line,
+)
 from lanewise.fixes.legality.refusal import NoProofError
 from lanewise.fixes.legality.shape import Shape
 from lanewise.report import Edit
@@ -12,8 +18,6 @@ from lanewise.syntax.positions import Positions, Range
 from lanewise.unit import Unit
 
 Change = tuple[Range, str]
-
-_FREE_FORM_LIMIT = 132
 
 
 def text_of(unit: Unit, where: Range, changes: Iterable[Change] = ()) -> str:
@@ -37,7 +41,7 @@ def edits_for(unit: Unit, changes: Iterable[Change]) -> tuple[Edit, ...]:
 
 def _require_room(unit: Unit, changed: str) -> None:
     """Text past a fixed-form line's end must stay there, and no code may join it."""
-    limit = unit.line_length if unit.fixed_form else _FREE_FORM_LIMIT
+    limit = unit.line_length if unit.fixed_form else FREE_FORM_LIMIT
     old, new = set(unit.source.lines), set(changed.replace(HERE, "").split("\n"))
     for line in old ^ new if unit.fixed_form else new - old:
         if limit and len(line.partition("!")[0].rstrip().replace("\t", " " * 6, 1)) > limit:

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from lanewise.fixes.editing.c_loop_tree import parsed_alone
 from lanewise.fixes.editing.writing import starts_line, statement_lines
 from lanewise.loops.locate import SourceLoop
 from lanewise.report import Edit, Span
-from lanewise.syntax.c_outline import GRAMMARS
-from lanewise.syntax.c_text import parsable, read_c
+from lanewise.syntax.c_text import read_c
 from lanewise.syntax.fortran_forms import Form
 from lanewise.syntax.fortran_text import read_fortran
-from lanewise.syntax.parsers import parse
 from lanewise.syntax.positions import collapse
 from lanewise.unit import Unit
 
-_PROLOGUE = "void f(){"
 _C_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _FORTRAN_COMMENT = re.compile(r"!.*|(?<=\n)[cC*].*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
@@ -117,17 +115,17 @@ def rewritten(unit: Unit, span: Span, code: str) -> Edit | None:
 
 def _c_updates(unit: Unit, loop: SourceLoop) -> Iterator[Update]:
     read = read_c(unit.source.text)
-    start, end = read.positions.range(loop.span)
-    # Parsed alone, the loop is safe from errors elsewhere. The padding keeps its offsets.
-    text = _PROLOGUE.ljust(start) + parsable(read.code[start:end]) + "}"
+    root, shift = parsed_alone(unit, loop)
 
     def spelled(node: Node | None) -> str:
-        return collapse(read.spelled[node.start_byte : node.end_byte]) if node else ""
+        return (
+            collapse(read.spelled[node.start_byte + shift : node.end_byte + shift]) if node else ""
+        )
 
     def span(node: Node) -> Span:
-        return read.positions.span(node.start_byte, node.end_byte)
+        return read.positions.span(node.start_byte + shift, node.end_byte + shift)
 
-    pending = [parse(GRAMMARS[unit.source.language], text)]
+    pending = [root]
     while pending:
         node = pending.pop()
         pending += reversed(node.named_children)

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise
 
+from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import HERE
 from lanewise.loops.locate import SourceLoop
 from lanewise.report import Edit, Span
@@ -12,7 +13,7 @@ from lanewise.syntax.c_text import read_c
 from lanewise.syntax.fortran_text import FIXED_FORM_MARGIN
 from lanewise.unit import Unit
 
-_FREE_FORM_LIMIT = 132
+FREE_FORM_LIMIT = 132
 _C_KEYWORDS = {"for": "for", "range for": "for", "while": "while", "do while": "do"}
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|el|endif|include|define|undef)", re.M)
 
@@ -40,14 +41,29 @@ def indent_step(unit: Unit, loop: SourceLoop) -> str:
     """Return what one more level of nesting adds, going by the code around a loop."""
     function = unit.outline.function_at(*loop.start)
     around = function.span if function else loop.span
-    lines = sorted({each.line for each in unit.outline.statements if around.encloses(each)})
+    everywhere = unit.outline.statements
+    nearby = [each for each in everywhere if around.encloses(each)]
+    return _commonest_step(unit, nearby) or _commonest_step(unit, everywhere) or "  "
+
+
+def _commonest_step(unit: Unit, statements: Iterable[Span]) -> str | None:
+    lines = sorted({each.line for each in statements})
     indents = [indentation(unit, line) for line in lines]
     steps = Counter(
         inner[len(outer) :]
         for outer, inner in pairwise(indents)
         if inner.startswith(outer) and inner != outer
     )
-    return steps.most_common(1)[0][0] if steps else "  "
+    return steps.most_common(1)[0][0] if steps else None
+
+
+def indented(unit: Unit, span: Span, step: str) -> Iterator[Edit]:
+    """Move C code one level in, except for preprocessor lines at the margin."""
+    depth = len(indentation(unit, span.end_line))
+    for line in range(span.line, span.end_line + 1):
+        text, continues = unit.source.line(line), unit.source.line(line - 1).endswith("\\")
+        if text.strip() and not continues and not text.startswith("#"):
+            yield Edit(at(line, min(len(indentation(unit, line)), depth) + 1), step)
 
 
 def starts_line(unit: Unit, span: Span) -> bool:
@@ -81,10 +97,10 @@ def statement_lines(unit: Unit, indent: str, code: str) -> list[str]:
     if not unit.is_fortran:
         return [indent + code]
     if not unit.fixed_form:
-        first, *rest = _pieces(code, _FREE_FORM_LIMIT - len(indent) - 2)
+        first, *rest = _pieces(code, FREE_FORM_LIMIT - len(indent) - 2)
         lines = [indent + first, *(f"{indent}&{each}" for each in rest)]
         return [f"{each}&" for each in lines[:-1]] + lines[-1:]
-    limit = unit.line_length or _FREE_FORM_LIMIT
+    limit = unit.line_length or FREE_FORM_LIMIT
     depth = len(indent.replace("\t", " " * FIXED_FORM_MARGIN, 1))
     depth = min(max(depth, FIXED_FORM_MARGIN), limit // 2)
     first, *rest = _pieces(code, limit - depth)
@@ -97,7 +113,7 @@ def directive_lines(unit: Unit, indent: str, sentinel: str, text: str) -> list[s
         if not unit.is_fortran and _pragmas_start_lines(unit):
             indent = ""
         return [f"{indent}{sentinel} {text}"]
-    first, *rest = _pieces(text, (unit.line_length or _FREE_FORM_LIMIT) - len(sentinel) - 1)
+    first, *rest = _pieces(text, (unit.line_length or FREE_FORM_LIMIT) - len(sentinel) - 1)
     return [f"{sentinel} {first}", *(f"{sentinel}&{each}" for each in rest)]
 
 
@@ -121,6 +137,18 @@ def keyword_case(unit: Unit, loop: SourceLoop, code: str) -> str:
     """Put Fortran in capitals if the loop's own keyword is."""
     shouts = unit.is_fortran and unit.source.excerpt(loop.header)[:1].isupper()
     return code.upper() if shouts else code
+
+
+def as_spelled(unit: Unit, loop: SourceLoop, name: str) -> str:
+    """Flang reports names in lower case, so look up how the loop writes one."""
+    text = unit.source.excerpt(loop.span)
+    found = re.search(rf"\b{re.escape(name)}\b", text, re.I) if unit.is_fortran else None
+    return found[0] if found else name
+
+
+def any_of(items: Iterable[str], most: int = 4) -> str:
+    """Return "`a`, `b` or `c`", for a sentence that denies them all."""
+    return re.sub(r"(?<=`) and (?=`|\d+ more$)", " or ", listed(items, most))
 
 
 def fresh_name(unit: Unit, *wishes: str, taken: Sequence[str] = ()) -> str:

@@ -9,6 +9,7 @@ from lanewise.directives.clauses import split_outside_brackets
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.fortran_shapes import Array, Mention, Specifications
+from lanewise.fixes.editing.writing import FREE_FORM_LIMIT
 from lanewise.fixes.registry import fix_kind
 from lanewise.memory.accesses import accesses
 from lanewise.memory.indices import indices_of, mentions, subscripts
@@ -18,7 +19,6 @@ from lanewise.syntax.fortran_forms import Form
 from lanewise.syntax.fortran_text import read_fortran
 from lanewise.unit import Unit
 
-_FREE_FORM_LIMIT = 132
 _NEVER_COPIED = ("target", "volatile", "asynchronous")
 
 
@@ -113,7 +113,7 @@ def _promise(file: Specifications, arrays: list[Array]) -> str:
     owners = [each.scope for each in arrays if each.name in file.dummies(each.scope)]
     if any(e.name in file.dummies(e.scope) and "pointer" in e.attributes for e in arrays):
         promises.append("callers declare the pointers that they pass `contiguous` too")
-    if owners:
+    if owners and file.may_have_interface(owners[0]):
         name = code(file.name_of(owners[0]))
         promises.append(f"any interface block for {name} in another file is changed to match")
     return ", and that ".join(promises)
@@ -174,7 +174,7 @@ def _edits(unit: Unit, file: Specifications, arrays: list[Array]) -> Iterator[Ed
     for array in arrays:
         shaping = next(each for each in array.mentions if each.shape)
         groups.setdefault(shaping.form, (shaping, []))[1].append(array.spelled)
-    limit = (unit.line_length if unit.fixed_form else 0) or _FREE_FORM_LIMIT
+    limit = (unit.line_length if unit.fixed_form else 0) or FREE_FORM_LIMIT
     for mention, names in groups.values():
         statement = mention.form.statement
         word = "CONTIGUOUS" if statement.spelled(0, 1).isupper() else "contiguous"

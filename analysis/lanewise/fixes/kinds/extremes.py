@@ -10,11 +10,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lanewise.causes.case import MATH
+from lanewise.causes.case import quoted
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.includes import included
+from lanewise.fixes.editing.known_calls import is_library_call
 from lanewise.fixes.editing.updates import (
     Update,
     assigns,
@@ -30,8 +32,7 @@ from lanewise.ir.operations import operation
 from lanewise.ir.variables import variables_of
 from lanewise.loops.carried import Carried, Role, compares_floats_strictly, is_invariant
 from lanewise.loops.facts import CopyFacts
-from lanewise.report import Edit, Language, ReductionKind
-from lanewise.syntax.c_text import read_c
+from lanewise.report import Language, ReductionKind
 from lanewise.unit import Unit
 
 KIND = "extremes"
@@ -41,11 +42,6 @@ _PLACES = (ReductionKind.MIN_INDEX, ReductionKind.MAX_INDEX, ReductionKind.FIND_
 _SUFFIXES = {"float": "f", "double": ""}
 _RELATION = r"(?<![-<>])[<>]=?(?![<>])|\.[gl][te]\."
 _LOOSER = r"[?,;^|&]|[=!/]=|\.(and|or|n?eqv?|ne|not)\."
-_LIBRARY = ("llvm.", "_ZSt", "_ZNSt", "_ZNKSt")
-_FILE_HEAD = re.compile(
-    r"(\s*((//.*\n)+|/\*((?!\*/)(?s:.))*\*/[ \t]*\n)[ \t]*\n"
-    r"|\s*#\s*(pragma once|ifndef \w+\n#\s*define \w+|define _\w+.*)\n)*"
-)
 
 
 @dataclass(frozen=True)
@@ -67,10 +63,8 @@ def extremes(subject: Subject) -> Iterator[Proposal]:
         return
     words = dict.fromkeys(_WORDS[each.kind] for _, each in chains if each.kind)
     usual = "use " + listed(code(each if unit.is_fortran else f"f{each}") for each in words)
-    if any(each.kind in _PLACES for facts in copies for each in facts.carried):
-        yield Declined(
-            usual, "the loop also records which element wins, and a tie could go otherwise"
-        )
+    if reason := next(_obstacles(subject), None):
+        yield Declined(usual, reason)
         return
     portable = all(map(_suits_fmax, copies))
     found = _statements(subject, chains, portable)
@@ -78,6 +72,21 @@ def extremes(subject: Subject) -> Iterator[Proposal]:
         yield Declined(usual, "the comparison is not written in a form that can be replaced")
     elif found:
         yield from _proposal(subject, found, portable)
+
+
+def _obstacles(subject: Subject) -> Iterator[str]:
+    for facts in subject.scalar_copies:
+        for carried in (each for each in facts.carried if each.kind in _PLACES):
+            if carried.is_float:
+                name = quoted(facts.name_of(carried), "another value")
+                yield f"the comparison also decides whether {name} is updated"
+            else:
+                yield "the loop also records which element wins, and a tie could go otherwise"
+    # One function would have to serve them all, and would convert some.
+    copies = subject.analysis.facts[subject.source]
+    used = {frozenset(e.carrier.type for e in c.reductions if e.kind in _WORDS) for c in copies}
+    if len(used - {frozenset()}) > 1 and not all(map(_suits_fmax, copies)):
+        yield "the template is used with several types, and no one function suits them all"
 
 
 def _is_extreme(carried: Carried) -> bool:
@@ -181,12 +190,11 @@ def _is_pure(unit: Unit, facts: CopyFacts, extreme: _Extreme) -> bool:
     span = update.whole if extreme.takes_guard else update.span
     function = facts.site.function
     front = [each for each in unit.instructions_in(span) if function.by_index.get(each.index)]
-    callees = [each.callee or "" for each in front if each.is_call]
     named = variables_of(function)
     # A macro may hide a store. Those to temporaries, as for `std::max`, do not count.
     stored = [each.values[1] for each in front if each.opcode == "store"]
     lasting = [each for each in stored if each in named or not function.is_stack_slot(each)]
-    known = all(each.startswith(_LIBRARY) or MATH.fullmatch(each) for each in callees)
+    known = all(is_library_call(each) for each in front if each.is_call)
     return known and (unit.is_fortran or len(lasting) <= 1)
 
 
@@ -208,7 +216,8 @@ def _proposal(subject: Subject, found: dict[_Extreme, str], portable: bool) -> I
         edits.append(edit)
         functions.append(code(function))
     if not unit.is_fortran and (portable or any(each.condition for each in found)):
-        edits += _math_include(unit, subject.source.span.line)
+        headers = ("math.h", "tgmath.h") if unit.source.language is Language.C else ("cmath",)
+        edits += included(unit, subject.source.span.line, *headers)
     names = listed(dict.fromkeys(code(each.update.target) for each in found))
     maker = "" if portable or unit.is_fortran else "Clang's "
     yield Candidate(
@@ -244,24 +253,3 @@ def _function(subject: Subject, word: str, type_: str, portable: bool) -> str:
     if not portable:
         return f"__builtin_f{word}imum_num{_SUFFIXES[type_]}"
     return f"f{word}{_SUFFIXES[type_]}" if unit.source.language is Language.C else f"std::f{word}"
-
-
-def _math_include(unit: Unit, before: int) -> list[Edit]:
-    """Follow the last `#include` that is under no `#if`, or else what must head the file."""
-    header = "math.h" if unit.source.language is Language.C else "cmath"
-    wanted = "(tg)?math.h" if unit.source.language is Language.C else "cmath"
-    read = read_c(unit.source.text)
-    code_starts = read.positions.line(len(read.code) - len(read.code.lstrip()))
-    depth, last = 0, None
-    for number, line in enumerate(unit.source.lines[:before], 1):
-        depth += bool(re.match(r"\s*#\s*if", line)) - bool(re.match(r"\s*#\s*endif", line))
-        if re.match(rf"\s*#\s*include\s*<{wanted}>", line):
-            return []
-        if re.match(r"\s*#\s*include", line) and not depth and number < code_starts:
-            last = number
-    if last:
-        return [writing.lines_after(unit, last, [f"#include <{header}>"])]
-    head = _FILE_HEAD.match(unit.source.text)
-    first = read.positions.line(head.end() if head else 0)
-    gap = [""] if unit.source.line(first).strip() else []
-    return [writing.lines_before(first, [f"#include <{header}>", *gap])]

@@ -22,13 +22,20 @@ from lanewise.fixes.editing.c_loop_tree import (
 from lanewise.fixes.editing.debug_types import type_of
 from lanewise.fixes.editing.preamble import declared_before
 from lanewise.fixes.editing.reloaded import Reloaded, Reloads, Role, shape, unknown_call
+from lanewise.fixes.editing.steering import (
+    exit_inputs,
+    is_overwritten,
+    reloads,
+    reloads_needlessly,
+    scalar_loops,
+)
 from lanewise.fixes.registry import fix_kind
+from lanewise.ir.flow import NaturalLoop
 from lanewise.memory.indices import indices_of, mentions
 from lanewise.report import CauseKind, Edit, Language, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit
 
-_RELOADS = re.compile(r"may change|is loaded again")
 _COMES_FIRST = (CauseKind.CALL, CauseKind.EARLY_EXIT, CauseKind.VOLATILE)
 _ACTION = "copy the bound or base to a local variable"
 _KINDS = ("for", "while", "range for")
@@ -58,11 +65,11 @@ def propose(subject: Subject) -> Iterator[Proposal]:
     unit, loop = subject.unit, subject.source
     if unit.is_fortran or loop.kind not in _KINDS or not loop.front:
         return
-    for cause in subject.causes(CauseKind.TRIP_COUNT):
-        if cause.message.startswith("the loop changes"):
-            yield Declined(_ACTION, cause.message)
-            return
-    if not any(_RELOADS.search(each.message) for each in subject.causes(CauseKind.MAY_ALIAS)):
+    uncounted = subject.causes(CauseKind.TRIP_COUNT)
+    if uncounted and any(map(_changes_its_bound, scalar_loops(subject))):
+        yield Declined(_ACTION, uncounted[0].message)
+        return
+    if not subject.causes(CauseKind.MAY_ALIAS) or not reloads_needlessly(subject):
         return
     if subject.causes(*_COMES_FIRST) or not writing.is_plainly_written(unit, loop):
         return
@@ -76,13 +83,17 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         yield _as_range_for(tree, locals_) or _hoisted(tree, locals_)
 
 
+def _changes_its_bound(loop: NaturalLoop) -> bool:
+    return any(is_overwritten(loop, each) for each in reloads(loop) & exit_inputs(loop))
+
+
 def _locals(tree: LoopTree) -> list[_Local]:
-    reloads = Reloads(tree)
+    reloaded = Reloads(tree)
     uses: dict[tuple[str, Role], list[Reloaded]] = {}
-    for use in reloads.found():
+    for use in reloaded.found():
         key = tree.text(use.node).replace(" ", "").removeprefix("this->")
         uses.setdefault((key, use.role), []).append(use)
-    steering = (some for some in uses.values() if any(map(reloads.steers, some)))
+    steering = (some for some in uses.values() if any(map(reloaded.steers, some)))
     return [_Local(tree.text(some[0].node), tuple(some)) for some in steering]
 
 
@@ -134,8 +145,8 @@ def _candidate(
 ) -> Candidate:
     if all(_cannot_change(tree, each) for each in locals_):
         return Candidate("hoist", action, edits, proof=_PROOF, repeatable=True)
-    shown = listed((code(_value(tree, each)) for each in locals_), most=8)
-    promise = f"the loop's stores never change {shown.replace(' and `', ' or `')}"
+    shown = writing.any_of((code(_value(tree, each)) for each in locals_), most=8)
+    promise = f"the loop's stores never change {shown}"
     function = tree.unit.outline.function_at(*tree.loop.start)
     if function and function.template:
         containers = [code(each.text) for each in locals_ if each.first.role is Role.CONTAINER]
@@ -265,7 +276,7 @@ def _name(tree: LoopTree, local: _Local, taken: list[str]) -> str:
     plain = re.sub(r"^(m_|g_|_)|_$", "", last).lower() or "value"
     owner = re.sub(r"^(m_|g_|_)|_$", "", owners[-1]) if owners else "local"
     if local.first.role is Role.CONTAINER:
-        wishes = [f"{plain}_{'row' if path[-1] == '[]' else 'data'}"]
+        wishes = [f"{plain}_{'row' if local.text.endswith(']') else 'data'}"]
     elif path[-1] == "[]":
         wishes = [f"{plain}_{'row' if local.first.is_pointer else 'value'}"]
     elif local.first.role is Role.GETTER or plain in _RESERVED or not plain[0].isalpha():

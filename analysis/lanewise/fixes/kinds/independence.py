@@ -1,7 +1,7 @@
 """A directive that rules out a dependence which is possible, but not proved."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lanewise.causes.case import quoted
 from lanewise.describe.markdown import code
@@ -10,6 +10,7 @@ from lanewise.directives.model import Directive
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.pointer_overlap import clashes, line_of, overlapping_call, written_loops
+from lanewise.fixes.editing.steering import reloads_needlessly
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -37,6 +38,7 @@ _CLAUSE = "vectorize(assume_safety)"
 _WORKSHARING = re.compile(r"\b(parallel\s+)?(for|do)\b", re.I)
 _SHARES_WORK = re.compile(r"(#pragma |!\$)omp (parallel )?(for|do)\b(?! simd)", re.I)
 _MOST_EXAMPLES = 3
+_APART = " does not overlap "
 
 
 @fix_kind
@@ -49,7 +51,7 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         return
     doubts = subject.causes(*_DOUBTS)
     # A bound or a base that is loaded again and again has to be hoisted instead.
-    if not doubts or any("may change" in each.message for each in doubts):
+    if not doubts or (subject.causes(CauseKind.MAY_ALIAS) and reloads_needlessly(subject)):
         return
     if subject.source.kind not in _KINDS or any(map(_says_so_already, _directives(subject))):
         return
@@ -148,12 +150,21 @@ def _promise(subject: Subject) -> str:
         for dependence in dependences(loop)
         if (phrase := _particular(subject, namer, dependence))
     ]
-    particulars = list(dict.fromkeys(phrase for _, phrase in sorted(found)))[:_MOST_EXAMPLES]
+    particulars = _merged(phrase for _, phrase in sorted(found))[:_MOST_EXAMPLES]
     assignments = subject.unit.expressions(subject.source.span).assignments
-    arrays = listed(code(each.target.name) for each in assignments if each.target.has_subscript)
-    arrays = arrays.replace(" and ", " or ")
+    targets = (each.target for each in assignments)
+    arrays = writing.any_of(code(each.name) for each in targets if each.has_subscript)
     claim = f"no iteration touches {f'an element of {arrays} that' if arrays else 'what'} another"
     return f"{claim} writes: {listed(particulars)}" if particulars else f"{claim} writes"
+
+
+def _merged(phrases: Iterable[str]) -> list[str]:
+    """Say once what an array does not overlap."""
+    groups: dict[str, list[str]] = {}
+    for phrase in phrases:
+        first, verb, second = phrase.partition(_APART)
+        groups.setdefault(first + verb, []).append(second)
+    return [start + writing.any_of(rest) for start, rest in groups.items()]
 
 
 def _particular(subject: Subject, namer: Namer, dependence: Dependence) -> str | None:
@@ -164,7 +175,7 @@ def _particular(subject: Subject, namer: Namer, dependence: Dependence) -> str |
         # In C, what stands before parentheses is a macro or an accessor, and names no array.
         hidden = not subject.unit.is_fortran and "(" in source.text + sink.text
         first, second = (each.text if hidden else each.name for each in (source, sink))
-        return f"{code(first)} does not overlap {code(second)}" if first != second else None
+        return code(first) + _APART + code(second) if first != second else None
     if source.text != sink.text:
         stores_first = dependence.source.opcode == "store"
         first, second = (source.text, sink.text) if stores_first else (sink.text, source.text)

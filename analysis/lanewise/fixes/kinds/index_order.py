@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing.regrouping import edits_for, text_of
+from lanewise.fixes.editing.writing import as_spelled
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.meeting import Meeting
 from lanewise.fixes.legality.nests import conflicts, overlaps_in, scattered
@@ -66,7 +67,7 @@ def _reordered(subject: Subject, region: Region, indices: dict[str, Range]) -> I
     if any("\n" in each for each in texts):
         raise NoProofError("an index's range runs over several lines")
     edits = edits_for(unit, zip(indices.values(), (texts[at] for at in order), strict=True))
-    action = f"list the index `{names[order[-1]]}` last"
+    action = f"list the index `{as_spelled(unit, subject.source, names[order[-1]])}` last"
     found = list(conflicts(region, old, [old[at] for at in order]))
     if found and all(how is Meeting.UNKNOWN for _, _, how in found):
         promise = f"the iterations are independent, as `{subject.source.kind}` requires"

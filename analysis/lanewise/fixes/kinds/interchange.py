@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lanewise.fixes.candidate import HERE, Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing.regrouping import Change, edits_for, regrouped, text_of
+from lanewise.fixes.editing.writing import as_spelled
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.nests import (
     conflicts,
@@ -74,7 +75,8 @@ def _swapped(subject: Subject, outer: Shape, inner: Shape, regions: list[Region]
         changes.append(((inner.span[0], inner.span[0]), HERE))
 
     counts = regions[0].counts[0], regions[0].count_for(inner.source)
-    names = [regions[0].name_of_variable(each.slot) for each in counts]
+    names = [regions[0].name_of_variable(each.slot) or "" for each in counts]
+    names = [as_spelled(unit, outer.source, each) for each in names]
     action = f"swap the loops over `{names[0]}` and `{names[1]}`"
     if len(outer.pieces) == 1:
         edits = edits_for(unit, [(outer.control, new_outer), *changes])
@@ -106,7 +108,7 @@ def _check(region: Region, inner: Shape, guard: Range | None) -> set[Overlap]:
     if count.loop.parent is not outer.loop:
         raise NoProofError("the inner loop is inside another statement")
     if region.slots.is_read_after(outer.slot, outer.loop):
-        name = region.name_of_variable(outer.slot)
+        name = as_spelled(region.unit, region.source, region.name_of_variable(outer.slot) or "")
         raise NoProofError(f"the value of `{name}` is used after its loop")
     require_early_bounds(region, inner.source, guarded=guard is not None)
     overlaps = overlaps_in(region, conflicts(region, [outer, count], [count, outer]))

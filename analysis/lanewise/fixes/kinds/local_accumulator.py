@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lanewise.causes.case import MATH
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.accumulators import c_type, fortran_declaration
+from lanewise.fixes.editing.known_calls import is_library_call
 from lanewise.fixes.editing.updates import assigns, squeezed
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.flow import NaturalLoop
@@ -42,7 +42,6 @@ _NAMES = {
     ReductionKind.BITWISE: ("bits", "acc"),
 }
 _LOOPS = ("for", "range for", "while", "do while", "do")
-_LIBRARY = ("llvm.", "_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx", "_ZNK9__gnu_cxx")
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,10 @@ def local_accumulator(subject: Subject) -> Iterator[Proposal]:
     action = f"accumulate {names} in {'local variables' if places[1:] else 'a local variable'}"
     if reason := next(filter(None, (_obstacle(subject, each) for each in everywhere)), None):
         yield Declined(action, reason)
-    elif edits := _edits(unit, loop, places):
+    elif edits := _edits(unit, loop, places, locals_ := _local_names(unit, loop, places)):
+        # Later steps speak of the new names.
+        new = listed(map(code, locals_))
+        action = f"accumulate {names} in the new local{'s' if places[1:] else ''} {new}"
         assumed = dict.fromkeys(each for at in places for each in _assumptions(subject, at))
         proof = f"nothing else in the loop can touch {names}, which is assigned just before it"
         assumes = " and that ".join(assumed) or None
@@ -121,7 +123,7 @@ def _obstacle(subject: Subject, place: _Place) -> str | None:
         return "the loop assigns complex values, which this fix does not handle"
     if _is_parallel(unit, loop):
         return f"a parallel construct decides how {name} is shared"
-    if any(each.is_call and not _is_known(each) for each in front):
+    if any(each.is_call and not is_library_call(each) for each in front):
         return f"a function that the loop calls may use {name}"
     if _address_changes(unit, loop, place):
         return f"{name} may not be the same place before, in and after the loop"
@@ -130,12 +132,6 @@ def _obstacle(subject: Subject, place: _Place) -> str | None:
     if _is_also_accessed(place):
         return f"the loop also reaches {name} under another spelling"
     return None
-
-
-def _is_known(call: Instruction) -> bool:
-    if call.callee_starts_with("llvm.mem"):
-        return False
-    return call.callee_starts_with(_LIBRARY) or bool(MATH.fullmatch(call.callee or ""))
 
 
 def _is_parallel(unit: Unit, loop: SourceLoop) -> bool:
@@ -232,7 +228,7 @@ def _assumptions(subject: Subject, place: _Place) -> Iterator[str]:
     name = code(place.text)
     copies = subject.analysis.facts[subject.source]
     if rivals := [each for facts in copies for each in _rivals(replace(place, facts=facts))]:
-        named = listed(dict.fromkeys(filter(None, rivals)), 3) if all(rivals) else None
+        named = writing.any_of(filter(None, rivals), 3) if all(rivals) else None
         yield f"{name} never overlaps {named}" if named else f"nothing else in the loop uses {name}"
     if not _is_assigned_before(subject, place):
         yield f"{name} may be read and written even when the loop does not update it"
@@ -277,12 +273,21 @@ def _is_assigned_before(subject: Subject, place: _Place) -> bool:
     return leads and is_plain and squeezed(unit, target.text) == squeezed(unit, place.text)
 
 
-def _edits(unit: Unit, loop: SourceLoop, places: list[_Place]) -> tuple[Edit, ...] | None:
-    edits, loads, stores, taken = [], [], [], list[str]()
+def _local_names(unit: Unit, loop: SourceLoop, places: list[_Place]) -> list[str]:
+    names: list[str] = []
     for place in places:
-        wishes = _NAMES[place.carried.kind or ReductionKind.SUM]
-        name = writing.keyword_case(unit, loop, writing.fresh_name(unit, *wishes, taken=taken))
-        taken.append(name)
+        name = writing.fresh_name(
+            unit, *_NAMES[place.carried.kind or ReductionKind.SUM], taken=names
+        )
+        names.append(writing.keyword_case(unit, loop, name))
+    return names
+
+
+def _edits(
+    unit: Unit, loop: SourceLoop, places: list[_Place], names: list[str]
+) -> tuple[Edit, ...] | None:
+    edits, loads, stores = [], [], []
+    for place, name in zip(places, names, strict=True):
         edits += [Edit(_with_parentheses(unit, use.span), name) for use in place.uses]
         use = place.uses[0]
         if unit.is_fortran:

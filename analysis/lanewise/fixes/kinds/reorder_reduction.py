@@ -36,15 +36,17 @@ def reorder_reduction(subject: Subject) -> Iterator[Proposal]:
     chains = _ordered_chains(subject)
     if not chains or not subject.causes(CauseKind.FP_ORDER, CauseKind.COST):
         return
-    what = listed(dict.fromkeys(map(_described, chains)))
+    what = _all_described(chains)
     action = f"allow reordering {what}"
     bans = [ban for chain in chains for ban in prohibitions(subject.analysis, *chain)]
     if bans:
         yield Declined(action, f"{bans[0].source} forbids it")
     elif not subject.causes(CauseKind.FP_ORDER) and subject.unit.is_fortran:
         return  # Forcing is no answer to the cost model.
+    elif subject.source.routes:
+        yield Declined(action, "the loop is inside the function that is called; write it out here")
     elif not writing.is_plainly_written(subject.unit, subject.source):
-        yield Declined(action, "the loop comes from a macro or a call, or has an `#if` in it")
+        yield Declined(action, "the loop comes from a macro, or has an `#if` in it")
     elif statements := _accumulating_statements(subject, chains):
         edits = _scoped_pragmas(subject.unit, subject.source, statements)
         yield Candidate(KIND, action, tuple(edits), changes=_risk(chains))
@@ -60,6 +62,15 @@ def _ordered_chains(subject: Subject) -> list[Chain]:
         if carried.rounds and carried.role in (Role.REDUCTION, Role.INDUCTION)
         if any("reassoc" not in step.flags for step in carried.arithmetic)
     ]
+
+
+def _all_described(chains: list[Chain]) -> str:
+    """Return "the sums in `s` and `q`" where they are all of one kind."""
+    phrases = list(dict.fromkeys(map(_described, chains)))
+    parts = [each.partition(" in `") for each in phrases]
+    if len(parts) > 1 and len({noun for noun, _, _ in parts}) == 1:
+        return f"{parts[0][0]}s in {listed(f'`{name}' for _, _, name in parts)}"
+    return listed(phrases)
 
 
 def _described(chain: Chain) -> str:
@@ -149,18 +160,11 @@ def _with_pragma(unit: Unit, loop: SourceLoop, span: Span) -> Iterator[Edit]:
         yield _closed(unit, span, indent.removesuffix(step))
     elif own_line:
         yield writing.lines_before(span.line, [f"{indent}{{", pragma(indent + step)])
-        yield from _indented(unit, span, step)
+        yield from writing.indented(unit, span, step)
         yield _closed(unit, span, indent)
     else:
         yield writing.insert_before(span, f"{{\n{pragma(inner)}\n{inner}")
         yield _closed(unit, span, indent)
-
-
-def _indented(unit: Unit, span: Span, step: str) -> Iterator[Edit]:
-    for line in range(span.line, span.end_line + 1):
-        if unit.source.line(line).strip() and not unit.source.line(line - 1).endswith("\\"):
-            shared = min(len(writing.indentation(unit, line)), span.column - 1)
-            yield Edit(writing.at(line, shared + 1), step)
 
 
 def _closed(unit: Unit, span: Span, indent: str) -> Edit:

@@ -17,10 +17,13 @@ from lanewise.fixes.editing.pointer_overlap import (
     written_loops,
 )
 from lanewise.fixes.editing.preamble import is_c89
+from lanewise.fixes.editing.steering import scalar_loops
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.module import Function
 from lanewise.loops.study import Study
 from lanewise.memory.aliasing import aliases_of
+from lanewise.memory.dependences import dependences
+from lanewise.memory.model import Doubt
 from lanewise.report import CauseKind, Edit, Language
 from lanewise.source import is_header
 from lanewise.syntax import FunctionSyntax
@@ -28,7 +31,8 @@ from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit
 
 _SPELLED = re.compile(r"\*\s*(?:const\s+)?(restrict|__restrict(?:__)?|\w*RESTRICT\w*)\s+\w")
-_OVERLAP = re.compile(r"may overlap|may change|too many memory checks")
+# LLVM's words for more pairs than it will check at run time.
+_CROWDED = re.compile(r"reorder memory operations|too many memory checks", re.I)
 # With one of these the pointers are not all that is wrong. Another step has to come first.
 _COMES_FIRST = (
     *(CauseKind.DEPENDENCE, CauseKind.RECURRENCE, CauseKind.CALL),
@@ -40,10 +44,10 @@ _LARGEST_SEARCH = 3
 @fix_kind
 def propose(subject: Subject) -> Iterator[Proposal]:
     unit, study = subject.unit, subject.analysis.study
-    causes = subject.causes(CauseKind.MAY_ALIAS, CauseKind.OTHER)
     if unit.is_fortran or subject.causes(*_COMES_FIRST):
         return
-    if not any(_OVERLAP.search(each.message) for each in causes) or _stays_scalar(subject):
+    crowded = any(_CROWDED.search(e) for facts in subject.scalar_copies for e in facts.copy.remarks)
+    if not (crowded or subject.causes(CauseKind.MAY_ALIAS)) or _stays_scalar(subject):
         return
     syntax = unit.outline.function_at(*subject.source.start)
     loops = written_loops(subject)
@@ -58,7 +62,6 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         if (edit := _qualified(unit, syntax, name, word))
     }
     found = clashes(loops[0])
-    crowded = any("too many" in f"{each.message} {each.advice}" for each in causes)
     needed = found if crowded else [each for each in found if not each.checkable]
     chosen = _fewest(needed, list(edits))
     if not chosen:
@@ -80,8 +83,10 @@ def propose(subject: Subject) -> Iterator[Proposal]:
 
 
 def _stays_scalar(subject: Subject) -> bool:
-    """Do two iterations meet within one array, about which `restrict` says nothing?"""
-    return any("may repeat" in each.message for each in subject.causes(CauseKind.INDIRECT))
+    """May two accesses meet within one array, about which `restrict` says nothing?"""
+    found = (each for loop in scalar_loops(subject) for each in dependences(loop))
+    meet = any(each.doubt is Doubt.INDEX_ARRAY and each.source is not each.sink for each in found)
+    return meet and bool(subject.causes(CauseKind.INDIRECT))
 
 
 def _is_declared_by(function: Function, syntax: FunctionSyntax) -> bool:

@@ -5,12 +5,16 @@ LLVM 22 does not recognize `if (c) s += a[i]` as a reduction, even with permissi
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Proposal, Subject
 from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.c_loop_tree import LoopTree
+from lanewise.fixes.editing.terms import Term, through_terms
 from lanewise.fixes.editing.updates import (
+    Guard,
     Update,
     assigns,
     bare,
@@ -24,32 +28,46 @@ from lanewise.fixes.registry import fix_kind
 from lanewise.ir.operations import operation
 from lanewise.loops.carried import Carried, is_invariant
 from lanewise.loops.facts import CopyFacts
+from lanewise.report import Edit, Span
 from lanewise.unit import Unit
 
 KIND = "unguarded-sum"
 
 _LITERALS = {"float": ".0", "double": ".0d0"}
+_SKIPS = re.compile(r"\{? ?continue ?; ?\}?")
 
 
 @fix_kind
 def unguarded_sum(subject: Subject) -> Iterator[Proposal]:
     unit = subject.unit
     guarded = {
-        squeezed(unit, named.text): carried.carrier.type
+        squeezed(unit, named.text): carried
         for facts in subject.scalar_copies
         for carried in facts.reductions
         if _is_guarded(facts, carried) and (named := facts.name_of(carried))
     }
     if not guarded or not writing.is_plainly_written(unit, subject.source):
         return
-    edits = {}
+    edits: list[Edit] = []
+    targets, terms = [], []
     for update in updates_in(unit, subject.source):
-        type_ = guarded.get(squeezed(unit, update.target))
-        statement = _unguarded(subject, update, type_) if type_ else None
-        if statement and (edit := rewritten(unit, update.whole, statement)):
-            edits[edit] = code(update.target)
+        carried, step = guarded.get(squeezed(unit, update.target)), _step(unit, update)
+        if not carried or not step or not update.target.isidentifier():
+            continue
+        whole = _with_skip(subject, update)
+        statement = _unguarded(subject, whole, carried.carrier.type)
+        if statement and (edit := rewritten(unit, whole.whole, statement)):
+            edits.append(edit)
+            targets.append(update.target)
+        elif len(carried.arithmetic) == 1:
+            terms.append(Term(update, *step, carried.carrier.type))
+    if terms and not edits:
+        edits, targets = (
+            through_terms(unit, subject.source, terms),
+            [e.update.target for e in terms],
+        )
     if edits:
-        names = listed(dict.fromkeys(edits.values()))
+        names = listed(map(code, targets))
         changes = f"a zero in {names} may lose its sign"
         if any(map(_may_fuse, subject.scalar_copies)):
             changes += ", and without fused multiply-add its rounding may differ"
@@ -70,6 +88,26 @@ def _is_guarded(facts: CopyFacts, carried: Carried) -> bool:
     return bool({"select", "phi"} & set(map(operation, carried.cycle)))
 
 
+def _with_skip(subject: Subject, update: Update) -> Update:
+    """Take `if (c) continue;` before the body's last statement as that statement's guard."""
+    unit = subject.unit
+    if unit.is_fortran or update.guard:
+        return update
+    tree = LoopTree(unit, subject.source)
+    body = tree.part("body")
+    if not tree.is_sound or body is None or body.type != "compound_statement":
+        return update
+    if body.named_child_count < 2 or tree.span(body.named_children[-1]) != update.span:
+        return update
+    skip = body.named_children[-2]
+    condition, then = map(skip.child_by_field_name, ("condition", "consequence"))
+    if skip.child_by_field_name("alternative") or not _SKIPS.fullmatch(tree.text(then)):
+        return update
+    first = tree.span(skip)
+    whole = Span(first.line, first.column, update.span.end_line, update.span.end_column)
+    return replace(update, guard=Guard(f"!{tree.text(condition)}", whole))
+
+
 def _unguarded(subject: Subject, update: Update, type_: str) -> str | None:
     unit, step = subject.unit, _step(subject.unit, update)
     if not update.guard or not step or not update.target.isidentifier():
@@ -77,9 +115,14 @@ def _unguarded(subject: Subject, update: Update, type_: str) -> str | None:
     (operator, operand), condition = step, update.guard.condition
     neutral = "1" if operator == "*" else "0"
     if not unit.is_fortran:
-        if assigns(unit, condition) or len(split_at(condition, r"[?,;]")) > 1:
+        if assigns(unit, condition) or ";" in condition or len(split_at(condition, r"[?,]")) > 1:
             return None
-        return f"{update.target} {operator}= {condition} ? {operand} : {neutral};"
+        choices = f"{operand} : {neutral}"
+        if condition[0] == "!" and bare(condition[1:]) != condition[1:]:
+            condition, choices = condition[1:], f"{neutral} : {operand}"
+            if len(split_at(bare(condition), r"[?,;]")) == 1:
+                condition = bare(condition)
+        return f"{update.target} {operator}= {condition} ? {choices};"
     front = (each for facts in subject.scalar_copies for each in facts.site.instructions)
     calls = any(each.is_call and not each.callee_starts_with("llvm.") for each in front)
     if calls or not _is_harmless(unit, operand, condition):

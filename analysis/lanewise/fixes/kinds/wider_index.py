@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from lanewise.causes.case import is_opaque
 from lanewise.describe.markdown import code
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
@@ -21,6 +22,8 @@ from lanewise.fixes.editing.c_loop_tree import (
     walk,
 )
 from lanewise.fixes.editing.debug_types import type_of
+from lanewise.fixes.editing.preamble import is_c89
+from lanewise.fixes.editing.steering import exit_inputs, scalar_loops
 from lanewise.fixes.registry import fix_kind
 from lanewise.memory.accesses import accesses
 from lanewise.memory.indices import Index, indices_of, mentions
@@ -28,7 +31,6 @@ from lanewise.report import CauseKind, Edit, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit
 
-_UNCOUNTED = re.compile(r"may wrap around|variable step")
 _LARGEST_PROVED_STEP = 32  # No address space has more than 2**57 bytes.
 
 
@@ -37,7 +39,7 @@ def propose(subject: Subject) -> Iterator[Proposal]:
     unit, loop = subject.unit, subject.source
     if unit.is_fortran or loop.kind != "for" or not loop.front:
         return
-    if not any(_UNCOUNTED.search(each.message) for each in subject.causes(CauseKind.TRIP_COUNT)):
+    if not subject.causes(CauseKind.TRIP_COUNT) or not _tests_only_a_counter(subject):
         return
     indices = indices_of(unit, loop)
     if not indices or not writing.is_plainly_written(unit, loop):
@@ -79,6 +81,11 @@ def propose(subject: Subject) -> Iterator[Proposal]:
         yield Candidate("wider-index", action, tuple(edits), assumes=promise)
 
 
+def _tests_only_a_counter(subject: Subject) -> bool:
+    tested = [each for loop in scalar_loops(subject) for each in exit_inputs(loop)]
+    return bool(tested) and not any(each.opcode == "load" or is_opaque(each) for each in tested)
+
+
 def _converted(use: Node, cast: str) -> str:
     """`sizeof` would take the cast for its whole operand."""
     return f"({cast})" if use.parent and use.parent.type == "sizeof_expression" else cast
@@ -88,7 +95,9 @@ def _wide_type(unit: Unit) -> str:
     for header, name in (("<stdint.h>", "int64_t"), ("<cstdint>", "std::int64_t")):
         if re.search(rf"^#\s*include\s*{header}", unit.source.text, re.M):
             return name
-    return "long long"
+    # C89 has no `long long`, and `long` has 64 bits on these systems.
+    is_lp64 = re.match(r"\w*64\w*-.*(linux(?!-gnux32)|apple|bsd)", unit.module.triple)
+    return "long" if is_c89(unit) and is_lp64 else "long long"
 
 
 def _declared_type(tree: LoopTree, name: str, uses: list[Node]) -> Span | None:

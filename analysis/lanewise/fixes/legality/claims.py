@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from lanewise.describe.markdown import code
-from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Subject
+from lanewise.fixes.editing.writing import any_of
 from lanewise.fixes.legality.statements import Overlap
 
 
@@ -27,7 +27,7 @@ def _separations(overlaps: Collection[Overlap]) -> list[str]:
         hub = max(names, key=names.count)
         pairs = {pair for pair in remaining if hub in pair}
         others = sorted(code(name) for pair in pairs for name in pair if name != hub)
-        either = listed(others, most=len(others)).replace("` and `", "` or `")
+        either = any_of(others, most=len(others))
         clauses.append(f"{code(hub)} never overlaps {either}")
         remaining -= pairs
     return clauses

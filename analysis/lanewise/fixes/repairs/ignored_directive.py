@@ -109,14 +109,28 @@ def _needed_first(fault: Fault, directives: list[Directive], action: str) -> Pro
         if loops and loops[0].directive in directives and disproof(loops):
             line = loops[0].directive.span.line
             return Declined(action, f"the directive at line {line} denies a proved dependence")
-    for promised, missing in omissions(fault.analysis):
-        if promised.directive in directives and not promised.directive.ignored_part:
-            proposal = declaring(fault, promised, missing)
-            if promised.directive is directives[0]:
-                return proposal
-            line = promised.directive.span.line
-            return replace(proposal, action=f"{proposal.action} at line {line}")
-    return None
+    needed = {
+        promised.directive.span.line: declaring(fault, promised, missing)
+        for promised, missing in omissions(fault.analysis)
+        if promised.directive in directives and not promised.directive.ignored_part
+    }
+    return _all_clauses(needed, directives[0].span.line) if needed else None
+
+
+def _all_clauses(needed: dict[int, Proposal], own_line: int) -> Proposal:
+    """The flag wakes every directive in the file, so each must get its clauses, in one step."""
+    steps = []
+    for line, proposal in needed.items():
+        placed = replace(proposal, action=f"{proposal.action} at line {line}")
+        if isinstance(placed, Declined) or len(needed) == 1:
+            return proposal if line == own_line else placed
+        steps.append(placed)
+    return replace(
+        steps[0],
+        action=f"add the missing clauses at {at_lines(needed)}",
+        edits=tuple(edit for each in steps for edit in each.edits),
+        changes=None,  # They do nothing until the flag follows, which names what may differ.
+    )
 
 
 def _effect(
@@ -140,12 +154,12 @@ def _dormant(analysis: Analysis) -> list[Directive]:
 def _effect_elsewhere(analysis: Analysis, woken: list[Directive]) -> Effect:
     """The flag holds for the whole file and its headers."""
     unit = analysis.unit
-    effect, unproved = Effect(), []
+    effect, unproved, rounding = Effect(), [], []
     for each in woken:
         if each.loop and each.loop.front:
             own = effect_of_obeying(analysis, each, each.loop)
-            changes = tuple(f"at line {each.span.line} {change}" for change in own.changes)
-            effect |= replace(own, assumes=(), changes=changes, forces=False)
+            effect |= replace(own, assumes=(), changes=(), forces=False)
+            rounding += [each.span.line] if own.changes else []
             unproved += [each.span.line] if own.assumes else []
         else:
             unproved.append(each.span.line)
@@ -161,7 +175,8 @@ def _effect_elsewhere(analysis: Analysis, woken: list[Directive]) -> Effect:
     conditional = _FIXED_CONDITIONAL if unit.fixed_form else _FREE_CONDITIONAL
     if unit.is_fortran and any(map(conditional.search, (unit.source.text, *texts.values()))):
         assumes.append("the `!$` lines, which Flang then compiles, are right without threads")
-    return effect | Effect(assumes=tuple(assumes))
+    changes = [f"floating-point results may differ at {at_lines(rounding)}"] if rounding else []
+    return effect | Effect(tuple(assumes), tuple(changes))
 
 
 def _text_of(path: Path) -> str:

@@ -19,7 +19,8 @@ from lanewise.fixes.editing.fp_scopes import (
     leading_pragmas,
     pragma_lines,
 )
-from lanewise.fixes.editing.writing import fresh_name, indentation, lines_after, lines_before
+from lanewise.fixes.editing.includes import conditions_at, included
+from lanewise.fixes.editing.writing import fresh_name, indentation
 from lanewise.fixes.registry import repair
 from lanewise.fp.environment.changes import ENVIRONMENT_FUNCTIONS, Changes, Kind
 from lanewise.fp.environment.facts import MODE_WORDS
@@ -34,7 +35,6 @@ _ACTION = "switch the mode with `fesetround`"
 _DECIMAL = re.compile(
     r"(?<![\w.])((?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d{1,4})?)[fl]?(?![\w.])", re.I
 )
-_PREPROCESSOR = re.compile(r"[ \t]*#[ \t]*(if|el|endif|include)(.*)")
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include", re.M)
 _ONLY_FAILS = ("__assert_fail", "abort", "__clang_call_terminate")
 
@@ -55,7 +55,7 @@ def _switching(fault: Fault, directive: Directive) -> Proposal:
     blocks = [own] if own else _bodies_under(fault, directive)
     if reason := _obstacle(fault, directive, blocks):
         return Declined(_ACTION, reason)
-    include = _include(unit, directive.span)
+    include = included(unit, directive.span.line, "fenv.h", "cfenv")
     edits = [*include, *removed(unit, directive)]
     for block in blocks:
         start, exits = _switch(fault, block, mode)
@@ -107,7 +107,9 @@ def _obstacle(fault: Fault, directive: Directive, blocks: list[Span]) -> str | N
         return "`fesetround` has no such mode on most processors"
     if not is_editable(unit, directive):
         return NOT_SPELLED_OUT
-    if not blocks or _conditions(unit, directive.span.line) != _conditions(unit, blocks[0].line):
+    if not blocks or conditions_at(unit, directive.span.line) != conditions_at(
+        unit, blocks[0].line
+    ):
         return "the pragma is under an `#if` of its own"
     if blocks[0].encloses(directive.span):
         if directive.span not in leading_pragmas(unit, blocks[0]):
@@ -166,44 +168,6 @@ def _in_place_of(unit: Unit, directive: Directive, lines: list[str]) -> Edit:
         return Edit(place, "\n".join(["", *lines]))
     lines = [before + each.lstrip() if each.lstrip().startswith("#") else each for each in lines]
     return Edit(Span(place.line, 1, place.end_line, place.end_column), "\n".join(lines))
-
-
-def _conditions(unit: Unit, line: int) -> list[int]:
-    """Return the lines of the `#if` branches that a line is in."""
-    branches: list[int] = []
-    for number, text in enumerate(unit.source.lines[: line - 1], 1):
-        found = _PREPROCESSOR.match(text)
-        if found and found[1] in ("el", "endif"):
-            branches = branches[:-1]
-        if found and found[1] in ("if", "el"):
-            branches.append(number)
-    return branches
-
-
-def _include(unit: Unit, pragma: Span) -> list[Edit]:
-    """Add the header after those that start the file, or else before its first code."""
-    read = read_c(unit.source.text)
-    first = min(read.positions.line(len(read.code) - len(read.code.lstrip())), pragma.line)
-    needed = _conditions(unit, pragma.line)
-    includes = {}
-    for number, text in enumerate(unit.source.lines[: pragma.line], 1):
-        found = _PREPROCESSOR.match(text)
-        if found and found[1] == "include" and set(_conditions(unit, number)) <= set(needed):
-            includes[number] = found[2]
-    if any(re.search(r"[<\"](?:fenv\.h|cfenv)[>\"]", each) for each in includes.values()):
-        return []
-    if leading := [number for number in includes if number < first]:
-        return [lines_after(unit, leading[-1], ["#include <fenv.h>"])]
-    # Comments and pragmas that are directly above the code belong to it.
-    while first > 1 and re.match(
-        r"\s*(?:#\s*pragma(?!\s+once)|[^#\s])", unit.source.line(first - 1)
-    ):
-        first -= 1
-    start, _ = read.positions.range(Span(first, 1, first, 1))
-    before = unit.source.text[:start]
-    if before.count("/*") > before.count("*/") or before.endswith("\\\n"):
-        first = 1
-    return [lines_before(first, ["#include <fenv.h>", ""])]
 
 
 def _affected_callees(fault: Fault, block: Span) -> Iterator[str]:

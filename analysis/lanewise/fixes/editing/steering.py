@@ -1,0 +1,45 @@
+"""What a scalar loop's addresses and exit tests are computed from."""
+
+from collections.abc import Iterable
+
+from lanewise.fixes.candidate import Subject
+from lanewise.ir.flow import NaturalLoop
+from lanewise.ir.instruction import Instruction
+from lanewise.loops.carried import is_invariant
+
+
+def scalar_loops(subject: Subject) -> list[NaturalLoop]:
+    return [each.loop for each in subject.scalar_copies if each.loop]
+
+
+def exit_inputs(loop: NaturalLoop) -> set[Instruction]:
+    return _inputs(loop, (value for each in loop.exit_branches for value in each.values))
+
+
+def reloads(loop: NaturalLoop) -> set[Instruction]:
+    """Return the loads that fetch a bound or a base from one place in every iteration."""
+    addresses = _inputs(loop, filter(None, (each.pointer for each in loop.instructions)))
+    loads = (each for each in addresses | exit_inputs(loop) if each.opcode == "load")
+    return {each for each in loads if is_invariant(loop, each.values[0])}
+
+
+def is_overwritten(loop: NaturalLoop, load: Instruction) -> bool:
+    stores = (each for each in loop.instructions if each.opcode == "store")
+    return any(each.pointer == load.pointer for each in stores)
+
+
+def reloads_needlessly(subject: Subject) -> bool:
+    """Is a bound or a base loaded again and again, though the loop never assigns it?"""
+    loops = scalar_loops(subject)
+    return any(not is_overwritten(loop, each) for loop in loops for each in reloads(loop))
+
+
+def _inputs(loop: NaturalLoop, values: Iterable[str]) -> set[Instruction]:
+    found: set[Instruction] = set()
+    pending = list(values)
+    while pending:
+        made = loop.function.definitions.get(pending.pop())
+        if made and made in loop and made not in found:
+            found.add(made)
+            pending += made.values
+    return found
