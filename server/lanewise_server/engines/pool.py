@@ -44,6 +44,7 @@ class Patience:
     front_grace: float = 1.0  # From a cancellation until the engine is killed.
     back_grace: float = 4.0
     committed_grace: float = 10.0
+    startup: float = 60.0
     silence: float = 30.0  # Until a busy engine counts as hung.
     idleness: float = 60.0  # Until a back engine gives up its memory.
     crash_window: float = 60.0  # In which a lane may lose `MOST_CRASHES` engines.
@@ -204,7 +205,9 @@ class Pool:
         if slot.ticket is None:
             is_spare = slot.lane is self._back
             slot.timer = later(patience.idleness, self._retire, slot) if is_spare else None
-        elif slot.is_stopping and slot.is_ready:
+        elif not slot.is_ready:
+            slot.timer = later(patience.startup, self._lose, slot, "did not start")
+        elif slot.is_stopping:
             grace = patience.committed_grace if slot.is_committed else slot.lane.grace
             slot.timer = later(grace, self._replace, slot)
         else:
