@@ -8,9 +8,10 @@ from lanewise.errors import (
     Cancelled,
     LanewiseError,
 )
+from lanewise.measurement import Measurement, MeasureOptions, Progress
 from lanewise.pipeline import Examiner, Job, examine_loop
 from lanewise.process import Cancellation
-from lanewise.report import CodeForm, CostEstimate, FileReport
+from lanewise.report import CodeForm, CostEstimate, FileReport, Fix
 from lanewise.request import Request, report_or_failure
 from lanewise.vectorizer import supervisor
 
@@ -21,6 +22,7 @@ __all__ = [
     "analyze_file",
     "estimate_costs",
     "loop_code",
+    "measure_loop",
     "shutdown",
 ]
 
@@ -120,6 +122,34 @@ def loop_code(
     job = Request(path, text, flags, build_dir, root, targets).job(cancellation or Cancellation())
     analysis, source = examine_loop(job, loop_id)
     return list_loop(analysis.study, source, analysis.loops[source], form, job.limits)
+
+
+def measure_loop(
+    path: Path,
+    line: int,
+    *,
+    fix: int | Fix | None = None,
+    text: str | None = None,
+    flags: Sequence[str] = (),
+    build_dir: Path | None = None,
+    root: Path | None = None,
+    targets: Sequence[str] = (),
+    options: MeasureOptions | None = None,
+    progress: Progress | None = None,
+    cancellation: Cancellation | None = None,
+) -> Measurement:
+    """Run the function around the loop at `line`, as built and as a scalar reference.
+
+    This executes the file's code, so call it only when the user asks and trusts that code.
+    `fix` is one of the loop's fixes, or its number, to compare with the code as built.
+
+    Code that cannot be run, or that crashes, gives an `unsupported` measurement. `LanewiseError`
+    is raised if the file does not compile, or has no such loop, fix or input.
+    """
+    from lanewise.measure.measuring import measure
+
+    job = Request(path, text, flags, build_dir, root, targets).job(cancellation or Cancellation())
+    return measure(job, line, fix, options or MeasureOptions(), progress or (lambda *_: None))
 
 
 def shutdown() -> None:

@@ -27,7 +27,7 @@ def explain(
     build_dir: Path | None = None,
     show_fixes: bool = False,
 ) -> int:
-    path, line = _parse_place(place)
+    path, line = parse_place(place)
     report = analyze_file(
         path,
         flags=flags,
@@ -109,7 +109,7 @@ def _print_code(
     return 0
 
 
-def _parse_place(place: str) -> tuple[Path, int]:
+def parse_place(place: str) -> tuple[Path, int]:
     name, _, line = place.rpartition(":")
     # A place pasted from a report also has a column.
     before, _, number = name.rpartition(":")

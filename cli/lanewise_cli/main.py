@@ -86,6 +86,10 @@ def _run(options: argparse.Namespace) -> int:
                 options.build_dir,
                 options.show_fixes,
             )
+        case "measure":
+            from lanewise_cli.measure import measure
+
+            return measure(options)
         case "ir":
             from lanewise_cli.explain import print_ir
 
@@ -150,6 +154,11 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         "--show", choices=("ir", "asm"), help="print the loop's final LLVM IR or assembly instead"
     )
 
+    measure = commands.add_parser(
+        "measure", help="run one loop's function, for its speed-up and results", epilog=_FLAGS_NOTE
+    )
+    _add_measure_options(measure)
+
     ir = commands.add_parser("ir", help="print a file's LLVM IR", epilog=_FLAGS_NOTE)
     ir.add_argument("file", type=Path, metavar="FILE")
     ir.add_argument(
@@ -159,7 +168,7 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         help='`mapped` and `lowered` show the "as specified" projection (default: optimized)',
     )
 
-    for command in (check, fix, explain, ir):
+    for command in (check, fix, explain, measure, ir):
         add_target_option(command)
     for command in (check, explain):
         add_compiler_option(command)
@@ -167,7 +176,7 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
             "--show-fixes", action="store_true", help="search for fixes, and compile each one"
         )
 
-    for command in (check, fix, explain, ir):
+    for command in (check, fix, explain, measure, ir):
         command.add_argument(
             "-p",
             "--build-dir",
@@ -195,6 +204,28 @@ def _add_file_options(command: argparse.ArgumentParser) -> None:
         "-j", "--jobs", type=_positive, metavar="N", help="files at a time (default: all cores)"
     )
     command.add_argument("--no-cache", action="store_true", help="neither use nor store any report")
+
+
+def _add_measure_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("place", metavar="FILE:LINE")
+    command.add_argument(
+        "--fix", type=_positive, metavar="N", help="compare this fix with the code as built"
+    )
+    command.add_argument("--format", choices=("text", "json"), default="text")
+    command.add_argument("--seed", type=int, default=0, help="for the random inputs (default: 0)")
+    command.add_argument(
+        "--size", action="append", default=[], metavar="N[,N]", help="trip counts to aim for"
+    )
+    command.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="choose an input: a number, a character, a range LO:HI, or FILE.npy",
+    )
+    command.add_argument(
+        "--deadline", type=_positive, default=10, metavar="SECONDS", help="for a run (default: 10)"
+    )
 
 
 def _add_output_options(command: argparse.ArgumentParser) -> None:

@@ -1,0 +1,39 @@
+"""The external functions that measured code may call. Any other name becomes a trap."""
+
+import re
+
+MATH = frozenset(
+    """
+    acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2
+    expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb j0 j1 jn ldexp lgamma llrint llround
+    log log10 log1p log2 logb lrint lround modf nearbyint nextafter pow remainder remquo rint round
+    roundeven scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn
+    cabs cacos carg casin catan ccos ccosh cexp clog conj cpow csin csinh csqrt ctan ctanh
+    """.split()  # noqa: SIM905
+)
+_OTHERS = frozenset(
+    """
+    memcpy memmove memset memcmp bcmp memchr strlen strcmp strncmp abs labs llabs
+    malloc calloc realloc aligned_alloc free __errno_location
+    fegetround fesetround feclearexcept fetestexcept feraiseexcept fegetenv fesetenv feholdexcept
+    feupdateenv
+    """.split()  # noqa: SIM905
+)
+# What the code generator calls for arithmetic that has no instruction.
+_ARITHMETIC = re.compile(
+    r"__(add|sub|mul|div|neg|powi|eq|ne|lt|le|gt|ge|unord)[hsdxt][fc][23]|__u?(div|mod)ti3"
+    r"|__(extend|trunc)[bhsdxt]f[bhsdxt]f2|__fix(uns)?[hsdxt]f[sdt]i|__float(un)?[sdt]i[hsdxt]f"
+)
+_VECTOR_VARIANT = re.compile(r"^_ZGV[a-z][NM]\d+[a-z\d]+_")
+
+
+def math_name(symbol: str) -> str | None:
+    """Return "exp" for `exp`, `expf`, `expl` and `expf128`."""
+    stems = (symbol.removesuffix(suffix) for suffix in ("", "f", "l", "f128"))
+    return next((stem for stem in stems if stem in MATH), None)
+
+
+def is_allowed(symbol: str) -> bool:
+    if symbol in _OTHERS or _ARITHMETIC.fullmatch(symbol):
+        return True
+    return math_name(_VECTOR_VARIANT.sub("", symbol)) is not None

@@ -1,0 +1,2 @@
+/* Compiled only to read the target features that Clang gives a function. */
+void empty(void) {}

@@ -1,0 +1,103 @@
+"""The inputs that the user chose."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from lanewise.describe.markdown import code
+from lanewise.describe.phrases import listed
+from lanewise.errors import LanewiseError
+from lanewise.measure.families import Numbers
+from lanewise.measure.regions import Field, Memory
+from lanewise.measure.shapes import Kind
+from lanewise.measurement import Setting
+
+
+@dataclass(frozen=True)
+class Given:
+    description: str
+    bounds: tuple[float, float] | None = None  # A single value is both.
+    elements: Numbers | None = None
+
+    def values(self, field: Field, count: int, random: Generator) -> Numbers:
+        dtype = field.number.dtype
+        if self.elements is not None:
+            values = np.zeros(count, dtype)
+            values[: len(self.elements)] = self.elements[:count]
+            return values
+        assert self.bounds
+        low, high = self.bounds
+        if not low < high:
+            return np.full(count, low, dtype)
+        if field.number.kind is Kind.FLOAT:
+            share = random.random(count)
+            return (low * (1 - share) + high * share).astype(dtype)
+        return random.integers(int(low), int(high), count, np.dtype(dtype), endpoint=True)
+
+    def admits(self, value: float) -> bool:
+        return self.bounds is not None and self.bounds[0] <= value <= self.bounds[1]
+
+
+def read_settings(settings: Sequence[Setting], memory: Memory) -> dict[Field, Given]:
+    given = {}
+    inputs = [each for each in memory.fields if each.region.name != "result"]
+    for setting in settings:
+        name = setting.name.lower() if memory.fortran else setting.name.replace("->", ".")
+        fields = [each for each in inputs if each.name == name]
+        if not fields:
+            known = listed((code(each.name) for each in inputs), most=20) or "none"
+            raise LanewiseError(f"the function has no input {code(name)}; its inputs are {known}")
+        for field in fields:
+            given[field] = (
+                _from_file(setting.file, field, memory.fortran)
+                if setting.file
+                else _of(setting, field)
+            )
+    return given
+
+
+def _of(setting: Setting, field: Field) -> Given:
+    value, name = setting.value, code(field.name)
+    if isinstance(value, str):
+        if field.number.kind is Kind.FLOAT or len(value.encode()) != 1:
+            raise LanewiseError(f"{name} cannot be set to {code(value)}; give a number")
+        return Given(f"set to {code(value)}", (ord(value), ord(value)))
+    bounds = setting.bounds if value is None else (value, value)
+    if bounds is None:
+        raise LanewiseError(f"the setting for {name} has no value")
+    if value is None and not (all(map(math.isfinite, bounds)) and bounds[0] <= bounds[1]):
+        raise LanewiseError(f"the range for {name} must be finite, with its lower end first")
+    _check_fit(np.array(bounds), field)
+    text = f"set to {value}" if value is not None else f"drawn from {bounds[0]} to {bounds[1]}"
+    return Given(text, bounds)
+
+
+def _from_file(path: str, field: Field, fortran: bool) -> Given:
+    try:
+        array = np.load(path, allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise LanewiseError(f"cannot read {path} as a .npy file: {error}") from None
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or not array.size:
+        raise LanewiseError(f"{path} must hold one array of real numbers")
+    _check_fit(array, field)
+    # Element [i, j] of the file is element (i, j) in either language.
+    elements = array.ravel("F" if fortran else "C").astype(field.number.dtype)
+    if len(elements) > 1 and field.region.count is None:
+        field.region.is_array = True
+    return Given(f"from {code(path)}", elements=elements)
+
+
+def _check_fit(values: Numbers, field: Field) -> None:
+    dtype = np.dtype(field.number.dtype)
+    with np.errstate(all="ignore"):
+        if values.dtype.kind == "O":
+            fits = False
+        elif field.number.kind is Kind.FLOAT:
+            fits = bool((np.isfinite(values.astype(dtype)) == np.isfinite(values)).all())
+        else:
+            fits = bool((values.astype(dtype) == values).all())
+    if not fits:
+        raise LanewiseError(f"{code(field.name)} is of type {dtype.name}, which cannot hold that")

@@ -1,0 +1,196 @@
+"""From a loop to its measurement."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lanewise.errors import LanewiseError
+from lanewise.measure import notes, rewrites
+from lanewise.measure.driving import Driven, drive
+from lanewise.measure.families import allowed_families
+from lanewise.measure.host import check_host
+from lanewise.measure.linking import support_library
+from lanewise.measure.program import Code, Program
+from lanewise.measure.refusal import Unsupported
+from lanewise.measure.sandbox import open_sandbox
+from lanewise.measure.shrinking import shrunk
+from lanewise.measure.subject import (
+    fixed_analysis,
+    loop_at,
+    numbered_fix,
+    subject_of,
+    with_all_types,
+)
+from lanewise.measure.timing import time_pair
+from lanewise.measure.trials import Bench, Pair, Trial, merged
+from lanewise.measure.witnesses import witness_of
+from lanewise.measurement import (
+    Comparison,
+    Measurement,
+    MeasureOptions,
+    Progress,
+    Role,
+    Status,
+    Timing,
+    Version,
+)
+from lanewise.pipeline import Examiner, Job
+from lanewise.report import Fix
+
+
+def measure(
+    job: Job, line: int, fix: int | Fix | None, options: MeasureOptions, progress: Progress
+) -> Measurement:
+    if options.seed < 0 or options.deadline <= 0 or any(size < 1 for size in options.sizes):
+        raise LanewiseError("sizes and the deadline must be above 0, and the seed at least 0")
+    progress("Analyzing", 0.0)
+    examiner = Examiner(with_all_types(job))
+    report = examiner.report()
+    loop = loop_at(report, line)
+    if isinstance(fix, int):
+        progress("Searching for fixes", 0.05)
+        fix = numbered_fix(report, examiner, loop, fix)
+    cpu = report.build.cpu if report.build else ""
+    place = str(job.source.path), loop.span.line, loop.id, loop.function
+    result = Measurement(*place, Status.UNSUPPORTED, seed=options.seed, cpu=cpu)
+    try:
+        subject = subject_of(examiner, loop)
+        check_host(subject.analysis.unit.compiled.invocation)
+        # NaN and overflow are among the inputs and results on purpose.
+        with tempfile.TemporaryDirectory(prefix="lanewise-") as name, np.errstate(all="ignore"):
+            folder = Path(name)
+            program = Program(subject, folder)
+            support = folder / "support.so"
+            support.write_bytes(support_library())
+            with open_sandbox(support, folder, options.deadline, job.limits.cancellation) as box:
+                progress("Finding inputs", 0.15)
+                driven = drive(program, box, options)
+                result = _Session(program, driven, options, progress).filled(result, fix)
+    except Unsupported as refusal:
+        return replace(result, reason=str(refusal), mishap=refusal.mishap)
+    if job.flags.origin == "guessed":
+        guessed = "the flags were guessed; give your build's, so that the figures are about it"
+        result = replace(result, notes=(guessed, *result.notes))
+    return result
+
+
+class _Session:
+    def __init__(
+        self, program: Program, driven: Driven, options: MeasureOptions, progress: Progress
+    ) -> None:
+        self._program, self._driven = program, driven
+        self._options, self._progress = options, progress
+        progress("Compiling", 0.3)
+        self._bench = Bench(driven.observer, program.stubs, program.precise())
+        self._codes: dict[Role, Code] = {}
+        self._libraries: dict[tuple[Role, bool], Path] = {}
+        self._notes: list[str] = []
+
+    def filled(self, result: Measurement, fix: Fix | None) -> Measurement:
+        versions = self._compile(fix)
+        roles = [(Role.BUILT, Role.FIXED) if fix else (Role.REFERENCE, Role.BUILT)]
+        if Role.SPECIFIED in self._codes:
+            roles.append((Role.BUILT, Role.SPECIFIED))
+        share = 0.55 / len(roles)
+        comparisons = [
+            self._compare(each, 0.45 + share * at, share) for at, each in enumerate(roles)
+        ]
+        maker, timed = self._bench.maker, self._driven.timed
+        remarks = [
+            *notes.on_build(self._program, self._codes[Role.BUILT]),
+            *notes.on_inputs(maker, self._driven.compared),
+            *(notes.on_timing(self._program, timed[-1]) if self._options.timing else ()),
+            *self._notes,
+        ]
+        if self._bench.stores_elsewhere:
+            remarks.append("what the function leaves in memory of its own was not compared")
+        if missed := sorted(set(self._options.sizes) - {each.trips for each in timed}):
+            remarks.append(f"no inputs gave a trip count of exactly {', '.join(map(str, missed))}")
+        return replace(
+            result,
+            status=Status.MEASURED,
+            versions=tuple(versions),
+            comparisons=tuple(comparisons),
+            inputs=notes.inputs_of(maker, timed[-1]),
+            notes=tuple(dict.fromkeys(remarks)),
+        )
+
+    def _compile(self, fix: Fix | None) -> list[Version]:
+        program, codes = self._program, self._codes
+        codes[Role.BUILT] = program.built()
+        versions = [_version(Role.BUILT, codes[Role.BUILT])]
+        if fix:
+            analysis = fixed_analysis(program.subject, fix)
+            check_host(analysis.unit.compiled.invocation)
+            codes[Role.FIXED] = program.built(analysis)
+            verdict = (fix.result.verdict, fix.result.width) if fix.result else (None, None)
+            versions.append(Version(Role.FIXED, *verdict, fix.title))
+        else:
+            codes[Role.REFERENCE] = program.reference()
+            versions.insert(0, Version(Role.REFERENCE))
+        if projection := program.subject.loop.specified:
+            try:
+                codes[Role.SPECIFIED] = program.specified()
+                versions.append(_version(Role.SPECIFIED, codes[Role.SPECIFIED], projection.premise))
+            except LanewiseError as error:
+                self._notes.append(f'the "as specified" projection could not be built: {error}')
+        return versions
+
+    def _pair(self, roles: tuple[Role, Role], *, fusing: bool = True) -> Pair:
+        for role in roles:
+            if (role, fusing) not in self._libraries:
+                library = self._program.library(self._codes[role], fusing=fusing)
+                self._libraries[role, fusing] = library
+        absent = frozenset(flag for role in roles for flag in self._codes[role].assumed_absent)
+        first, second = (self._libraries[role, fusing] for role in roles)
+        return Pair(roles, (first, second), absent)
+
+    def _compare(self, roles: tuple[Role, Role], done: float, share: float) -> Comparison:
+        bench, pair = self._bench, self._pair(roles)
+        self._progress("Comparing results", done)
+        rows, differing = [], []
+        for base in self._driven.compared:
+            for seen in bench.samples(base, allowed_families(set(pair.assumed_absent))):
+                if trial := bench.trial(pair, seen):
+                    rows.append(bench.accuracy(trial, base.trips))
+                    differing += [trial] if trial.difference.places else []
+        if not rows:
+            raise Unsupported(
+                "every sample gives a NaN or an infinity, which the flags rule out; "
+                "choose the inputs with `--set NAME=LO:HI`"
+            )
+        witness, only_fusing = None, False
+        if differing:
+            self._progress("Shrinking the inputs that differ", done + 0.4 * share)
+            small = shrunk(bench, pair, differing)
+            witness = witness_of(bench, pair, small)
+            only_fusing = self._agree_unfused(roles, [small, *differing])
+        self._progress("Timing", done + 0.7 * share)
+        accuracy = merged(rows) if bench.has_outputs else ()
+        return Comparison(*roles, self._timings(pair), accuracy, witness, only_fusing)
+
+    def _agree_unfused(self, roles: tuple[Role, Role], differing: list[Trial]) -> bool:
+        modules = (module for role in roles for _, module in self._codes[role].modules)
+        if not any(map(rewrites.may_fuse, modules)):
+            return False
+        pair = self._pair(roles, fusing=False)
+        trials = (self._bench.trial(pair, each.seen) for each in differing)
+        return not any(trial and trial.difference.places for trial in trials)
+
+    def _timings(self, pair: Pair) -> tuple[Timing, ...]:
+        timings = []
+        for base in self._driven.timed if self._options.timing else ():
+            timing, tame = time_pair(self._bench, pair, base)
+            timings.append(timing)
+            if not tame:
+                self._notes.append(
+                    "some timed runs gave denormals, infinities or NaN, which can change the speed"
+                )
+        return tuple(timings)
+
+
+def _version(role: Role, code: Code, detail: str | None = None) -> Version:
+    verdict = (code.copy.verdict, code.copy.width) if code.copy else (None, None)
+    return Version(role, *verdict, detail)

@@ -1,0 +1,198 @@
+"""The loop's function with all that it needs, built as a library in each version."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lanewise.analysis import Analysis
+from lanewise.fp.environment.lowering import finish_rounding
+from lanewise.fp.fusion import fuses_regardless
+from lanewise.fp.projection import lowered_module
+from lanewise.ir.module import Module
+from lanewise.ir.tokens import unquote
+from lanewise.loops.experiment import run_experiment
+from lanewise.loops.study import Study
+from lanewise.measure import rewrites
+from lanewise.measure.cutting import cut_down, exported, global_words
+from lanewise.measure.harness import sealed, with_caller
+from lanewise.measure.host import check_host
+from lanewise.measure.linking import generate, link
+from lanewise.measure.precise import NoShadow, shadowed
+from lanewise.measure.probe import instrumented
+from lanewise.measure.record import address_of
+from lanewise.measure.regions import Memory
+from lanewise.measure.signature import add_globals, lay_out
+from lanewise.measure.subject import Subject
+from lanewise.report import Copy, Loop
+from lanewise.unit import Unit
+from lanewise.vectorizer.optimizer import Request, run_optimizer
+
+
+@dataclass
+class Part:
+    """One source file's share of the program."""
+
+    unit: Unit
+    roots: list[str]
+
+    @property
+    def needed(self) -> Module:
+        return cut_down(self.unit.module, self.roots)
+
+
+@dataclass(frozen=True)
+class Code:
+    """One version, as the code generator gets it. The loop's own file comes first."""
+
+    modules: list[tuple[Unit, Module]]
+    copy: Copy | None = None  # What became of the loop.
+    assumed_absent: set[str] = field(default_factory=set)
+
+
+class Program:
+    def __init__(self, subject: Subject, folder: Path) -> None:
+        self.subject = subject
+        self.name = subject.function.name
+        self.parts = [Part(subject.analysis.unit, [self.name])]
+        self.stubs: list[str] = []
+        self._folder, self._limits = folder, subject.job.limits
+        self._files = 0
+        self.memory = self._lay_out()
+
+    def add_callee(self, unit: Unit, symbol: str) -> None:
+        check_host(unit.compiled.invocation)
+        for part in self.parts[1:]:
+            if part.unit.source.path == unit.source.path:
+                part.roots.append(symbol)
+                break
+        else:
+            self.parts.append(Part(unit, [symbol]))
+        self.memory = self._lay_out()
+
+    def _lay_out(self) -> Memory:
+        memory = lay_out(self.subject.function, self.subject.analysis.unit.is_fortran)
+        uses: dict[str, Module] = {}
+        for part in self.parts:
+            needed = part.needed
+            for symbol, text in needed.globals.items():
+                if self._is_input(part, symbol, text) and (symbol not in uses or "!dbg" in text):
+                    uses[symbol] = needed
+        add_globals(memory, [(module, symbol) for symbol, module in uses.items()])
+        return memory
+
+    def _is_input(self, part: Part, symbol: str, text: str) -> bool:
+        words, _ = global_words(text)
+        if "external" in words or "extern_weak" in words:
+            return True
+        if words[-1] != "global" or "!dbg" not in text:
+            return False
+        if "internal" not in words:
+            return True
+        # The optimizer makes a constant of a `static` that nothing writes, and so must we.
+        optimized = self.subject.analysis.study.final.module.globals.get(symbol)
+        kept = optimized is not None and global_words(optimized)[0][-1] == "global"
+        return part is self.parts[0] and kept
+
+    @property
+    def _placed(self) -> dict[str, tuple[int, int]]:
+        sizes = {each: (each.count or 1) * each.stride for each in self.memory.regions}
+        return {r.symbol: (address_of(r.slot, n), n) for r, n in sizes.items() if r.symbol}
+
+    def _placed_in(self, position: int, module: Module) -> dict[str, tuple[int, int]]:
+        """Another file's `static` may have the same name as one of the inputs."""
+        private = {
+            unquote(symbol[1:])
+            for symbol, text in module.globals.items()
+            if position and {"internal", "private"} & set(global_words(text)[0])
+        }
+        return {name: place for name, place in self._placed.items() if name not in private}
+
+    def _public(self, part: Part, module: Module) -> Module:
+        inputs = self._placed if part is self.parts[0] else ()
+        return exported(module, [*part.roots, *inputs])
+
+    def probe(self) -> Path:
+        counted: dict[str, list[str]] = {}
+        for loop in self.subject.counted:
+            counted.setdefault(loop.function.name, []).append(loop.header)
+        return self._watched(lambda module, first: instrumented(module, self.name, counted, first))
+
+    def precise(self) -> Path | None:
+        try:
+            return self._watched(lambda module, _: shadowed(module))
+        except NoShadow:
+            return None
+
+    def _watched(self, rewrite: Callable[[Module, bool], Module]) -> Path:
+        modules = []
+        for position, part in enumerate(self.parts):
+            module = rewrites.plain(self._public(part, part.needed))
+            module = module if position else with_caller(module, self.name)
+            modules.append((part.unit, rewrite(module, position == 0)))
+        return self._link(modules, quick=True)
+
+    def reference(self) -> Code:
+        modules = []
+        for part in self.parts:
+            front = rewrites.plain(self._public(part, part.unit.module))
+            modules.append((part.unit, self._optimized(part, front, vectorize=False)))
+        return Code(modules)
+
+    def built(self, analysis: Analysis | None = None) -> Code:
+        """`analysis` is that of the fixed file, if a fix is to be built."""
+        analysis = analysis or self.subject.analysis
+        return self._through_pipeline(analysis, analysis.unit.module)
+
+    def specified(self) -> Code:
+        analysis = self.subject.analysis
+        return self._through_pipeline(analysis, lowered_module(analysis))
+
+    def _through_pipeline(self, analysis: Analysis, front: Module) -> Code:
+        """Optimize the whole file, as its report did, and only then cut it down."""
+        unit, study, loops = analysis.unit, analysis.study, analysis.loops
+        front = self._public(self.parts[0], front)
+        if front is not unit.module:
+            outcome = run_experiment(unit, front, self._limits)
+            study, loops = outcome.study, outcome.loops
+        modules = [(unit, cut_down(finish_rounding(study.final.module), [self.name]))]
+        for part in self.parts[1:]:
+            other = self._public(part, part.unit.module)
+            modules.append((part.unit, self._optimized(part, other, vectorize=True)))
+        fronts = [cut_down(unit.module, [self.name]), *(each.needed for each in self.parts[1:])]
+        return Code(
+            [(u, rewrites.fusing_everywhere(m) if fuses_regardless(u) else m) for u, m in modules],
+            self._own_copy(study, list(loops.values())),
+            {flag for each in fronts for flag in rewrites.assumed_absent(each)},
+        )
+
+    def _own_copy(self, study: Study, loops: Sequence[Loop]) -> Copy | None:
+        """Return the loop as it is in the function itself, rather than where that is inlined."""
+        for source, loop in zip(study.loops, loops, strict=True):
+            if loop.id == self.subject.loop.id:
+                for site, copy in zip(study.sites(source), loop.copies, strict=False):
+                    if site.instance.host == self.name:
+                        return copy
+        return None
+
+    def _optimized(self, part: Part, front: Module, *, vectorize: bool) -> Module:
+        invocation = part.unit.compiled.invocation
+        invocation = invocation if vectorize else rewrites.without_vectorizers(invocation)
+        output = run_optimizer(front.text, invocation, Request(), self._limits).output
+        return cut_down(Module(output), part.roots)
+
+    def library(self, code: Code, *, fusing: bool = True) -> Path:
+        modules = [(u, m if fusing else rewrites.unfused(m)) for u, m in code.modules]
+        modules[0] = modules[0][0], with_caller(modules[0][1], self.name)
+        return self._link(modules, quick=False)
+
+    def _link(self, modules: Sequence[tuple[Unit, Module]], *, quick: bool) -> Path:
+        objects = []
+        for position, (unit, module) in enumerate(modules):
+            text = sealed(module, self._placed_in(position, module), self.stubs, position)
+            output = self._new_file(".o")
+            objects.append(generate(text, unit.compiled.invocation, output, self._limits, quick))
+        return link(objects, self._new_file(".so"), self._limits)
+
+    def _new_file(self, suffix: str) -> Path:
+        self._files += 1
+        return self._folder / f"{self._files}{suffix}"

@@ -1,0 +1,56 @@
+"""Where buffers lie in the runner's memory, and what a run writes down. See support.c."""
+
+import ctypes
+from enum import IntEnum
+
+# Each buffer has a slot to itself, at the same address in every version. The rest of the slot is
+# unmapped, which makes the guard pages.
+ARENA = 1 << 36
+SLOT_SIZE = 1 << 30
+SLOTS = 256
+ALIGNMENT = 64
+
+
+class End(IntEnum):
+    KILLED = 0  # By a signal other than a memory fault.
+    FINISHED = 1
+    CALLED = 2  # It called a function that may not run.
+    FAULTED = 3
+    EXHAUSTED = 4  # The probe's budget of work ran out.
+    STRAYED = 5  # It went outside an array.
+    TIMED_OUT = 6
+
+
+class Touch(ctypes.Structure):
+    """The addresses that were accessed in one slot, and how many bytes in all."""
+
+    _fields_ = [
+        (name, ctypes.c_int64)
+        for name in ("low", "high", "written_low", "written_high", "accesses")
+    ]
+
+
+_COUNTERS = ("end", "detail", "budget", "undefined", "filtered")
+_COUNTERS_OF_WORK = ("iterations", "longest", "current", "all_iterations", "shadows")
+
+
+class Record(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in (*_COUNTERS, *_COUNTERS_OF_WORK)),
+        ("touches", Touch * SLOTS),
+        ("covered", ctypes.c_uint8 * 4096),
+    )
+
+
+def padded(size: int) -> int:
+    return max(-(-size // ALIGNMENT), 1) * ALIGNMENT
+
+
+def address_of(slot: int, size: int) -> int:
+    """Return where a buffer starts: aligned, and as near to its guard page as that allows."""
+    return ARENA + slot * SLOT_SIZE + SLOT_SIZE // 2 - padded(size)
+
+
+def slot_at(address: int) -> int | None:
+    slot = (address - ARENA) // SLOT_SIZE
+    return slot if 0 <= slot < SLOTS else None

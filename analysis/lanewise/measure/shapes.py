@@ -1,0 +1,185 @@
+"""How the values of a type lie in memory, read from debug information or from an IR type."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from lanewise.ir import types
+from lanewise.ir.layout import Layout
+from lanewise.ir.metadata import Metadata
+
+
+class Kind(Enum):
+    FLOAT = auto()
+    INTEGER = auto()
+    CHARACTER = auto()
+    CHOICE = auto()  # A truth value or an enumeration.
+    ADDRESS = auto()
+
+
+@dataclass(frozen=True)
+class Number:
+    kind: Kind
+    size: int
+    signed: bool = True
+    choices: tuple[int, ...] = ()
+
+    @property
+    def dtype(self) -> str:
+        return f"{'f' if self.kind is Kind.FLOAT else 'i' if self.signed else 'u'}{self.size}"
+
+
+@dataclass(frozen=True)
+class Pointer:
+    target: Callable[[], "Shape"]  # Called late, since a type may lead back to itself.
+    key: str  # Equal for pointers to one type.
+    single: bool = False  # Whether it is a reference.
+    size: int = 8
+
+
+@dataclass(frozen=True)
+class Struct:
+    size: int
+    members: tuple[tuple[str, int, "Shape"], ...]  # Names, offsets and shapes.
+
+
+@dataclass(frozen=True)
+class Array:
+    element: "Shape"
+    count: int | None  # None if it is known only at run time.
+
+    @property
+    def size(self) -> int:
+        return self.element.size * (self.count or 0)
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """Flang's record of an assumed-shape, allocatable or pointer variable."""
+
+    element: "Shape"
+    rank: int
+    attribute: int  # As in ISO_Fortran_binding.h.
+
+    @property
+    def size(self) -> int:
+        return 24 + 24 * self.rank
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Something that no values can be made for."""
+
+    size: int = 0
+
+
+Shape = Number | Pointer | Struct | Array | Descriptor | Opaque
+
+_ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
+_POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
+_LETTER = Number(Kind.CHARACTER, 1)
+
+
+class DebugShapes:
+    def __init__(self, metadata: Metadata, fortran: bool) -> None:
+        self._metadata = metadata
+        self._fortran = fortran
+
+    def of(self, reference: str | None) -> Shape:
+        reference = self._resolved(reference)
+        fields = self._metadata.fields(reference)
+        text = self._metadata.nodes.get(reference or "", "")
+        tag, size = _tag(fields), _bytes(fields, "size")
+        if "!DIStringType" in text:
+            return _LETTER if size == 1 else Array(_LETTER, size or None)
+        if "!DIBasicType" in text:
+            return _basic(fields, size)
+        if tag in _POINTERS:
+            base = self._resolved(fields.get("baseType"))
+            if self._fortran:
+                return Descriptor(self.of(base), 0, 1)
+            return Pointer(lambda: self.of(base), base or "", tag != "pointer_type")
+        if tag == "array_type":
+            return self._array(fields, text)
+        if tag == "enumeration_type" and size in (1, 2, 4, 8):
+            items = map(self._metadata.fields, self._metadata.elements(fields.get("elements")))
+            values = tuple(int(each["value"]) for each in items) or (0,)
+            return Number(Kind.CHOICE, size, min(values) < 0, values)
+        if tag in ("structure_type", "class_type", "union_type") and "elements" in fields:
+            members = self._members(fields["elements"])
+            return Struct(size, members[:1] if tag == "union_type" else members)
+        return Opaque(size)
+
+    def _resolved(self, reference: str | None) -> str | None:
+        while _tag(fields := self._metadata.fields(reference)) in _ALIASES:
+            reference = fields.get("baseType")
+        return reference
+
+    def _array(self, fields: dict[str, str], text: str) -> Shape:
+        element = self.of(fields.get("baseType"))
+        ranges = self._metadata.elements(fields.get("elements"))
+        if "dataLocation" in text:
+            if "rank:" in text or not element.size:
+                return Opaque()
+            attribute = 2 if "allocated:" in text else 1 if "associated:" in text else 0
+            return Descriptor(element, len(ranges), attribute)
+        counts = [self._metadata.fields(each).get("count", "") for each in ranges]
+        known = all(each.isdigit() for each in counts)
+        return Array(element, math.prod(map(int, counts)) if known else None)
+
+    def _members(self, elements: str) -> tuple[tuple[str, int, Shape], ...]:
+        members = []
+        for fields in map(self._metadata.fields, self._metadata.elements(elements)):
+            flags = fields.get("flags", "")
+            if _tag(fields) in ("member", "inheritance") and "StaticMember" not in flags:
+                unusable = "BitField" in flags or "Virtual" in flags
+                shape = Opaque() if unusable else self.of(fields.get("baseType"))
+                members.append((fields.get("name", ""), _bytes(fields, "offset"), shape))
+        return tuple(members)
+
+
+def _tag(fields: dict[str, str]) -> str:
+    return fields.get("tag", "").removeprefix("DW_TAG_")
+
+
+def _bytes(fields: dict[str, str], key: str) -> int:
+    bits = fields.get(key, "")
+    return int(bits) // 8 if bits.isdigit() else 0
+
+
+def _basic(fields: dict[str, str], size: int) -> Shape:
+    encoding, name = fields.get("encoding", "").removeprefix("DW_ATE_"), fields.get("name", "")
+    if encoding == "complex_float" and size in (8, 16):
+        part = Number(Kind.FLOAT, size // 2)
+        return Struct(size, (("re", 0, part), ("im", part.size, part)))
+    if size not in (1, 2, 4, 8) or "complex" in encoding or name in ("__bf16", "real(kind=3)"):
+        return Opaque(size)
+    if encoding == "float":
+        return Number(Kind.FLOAT, size)
+    if encoding == "boolean":
+        return Number(Kind.CHOICE, size, False, (0, 1))
+    kind = Kind.CHARACTER if name == "char" else Kind.INTEGER
+    return Number(kind, size, encoding.startswith("signed"))
+
+
+def shape_of_type(layout: Layout, type_: str, pointee: str | None = None) -> Shape:
+    """For a variable that another file defines. `pointee` is what a `ptr` is used to reach."""
+    measured = layout.shape(type_)
+    if measured is None:
+        return Opaque()
+    if type_ == "ptr":
+        return Pointer(lambda: shape_of_type(layout, pointee) if pointee else Opaque(), "")
+    if element := layout.element(type_):
+        inner = shape_of_type(layout, element)
+        return Array(inner, measured.size // max(inner.size, 1) or None)
+    # Flang's descriptor, which says nothing here of its elements.
+    if measured.offsets and not re.match(r"\{ ptr, i64, i32, i8,", type_):
+        shapes = [shape_of_type(layout, each) for each in layout.fields(type_)]
+        names = [f"field{number}" for number in range(1, len(shapes) + 1)]
+        return Struct(measured.size, tuple(zip(names, measured.offsets, shapes, strict=True)))
+    if type_ in ("float", "double"):
+        return Number(Kind.FLOAT, measured.size)
+    is_integer = types.is_integer(type_) and measured.size <= 8
+    return Number(Kind.INTEGER, measured.size) if is_integer else Opaque(measured.size)

@@ -1,0 +1,112 @@
+"""The loop that is to be measured, the function around it, and the fix that was asked for."""
+
+from dataclasses import dataclass, replace
+
+from lanewise.analysis import Analysis
+from lanewise.describe.fixes import counted_fixes
+from lanewise.errors import LanewiseError
+from lanewise.fixes.patch import Patch
+from lanewise.ir import types
+from lanewise.ir.flow import NaturalLoop
+from lanewise.ir.module import Function
+from lanewise.loops.locate import SourceLoop
+from lanewise.loops.uncompiled import compiled_as
+from lanewise.measure.refusal import Unsupported
+from lanewise.pipeline import Examiner, Job
+from lanewise.report import FileReport, Fix, Language, Loop
+
+
+@dataclass(frozen=True)
+class Subject:
+    job: Job
+    analysis: Analysis
+    loop: Loop  # As the report has it.
+    source: SourceLoop
+    function: Function  # The front end's.
+    counted: tuple[NaturalLoop, ...]  # The loops whose iterations are this loop's.
+    others: int  # Further instantiations, which are not measured.
+
+
+def with_all_types(job: Job) -> Job:
+    """Clang otherwise describes a class only in the file that defines its constructors."""
+    if job.source.language is not Language.CXX:
+        return job
+    return replace(
+        job,
+        flags=replace(job.flags, arguments=(*job.flags.arguments, "-fstandalone-debug")),
+        companions=tuple(map(with_all_types, job.companions)),
+        fallbacks=tuple(map(with_all_types, job.fallbacks)),
+    )
+
+
+def loop_at(report: FileReport, line: int) -> Loop:
+    if loop := report.loop_at(line):
+        return loop
+    nearest = min(report.loops, key=lambda each: abs(each.span.line - line), default=None)
+    hint = f"the nearest starts at line {nearest.span.line}" if nearest else "the file has no loops"
+    raise LanewiseError(f"there is no loop at line {line}; {hint}")
+
+
+def subject_of(examiner: Examiner, loop: Loop) -> Subject:
+    analysis, source = examiner.loop(loop.id)
+    source = compiled_as(analysis.study, source)
+    module = analysis.unit.module
+    loops: dict[Function, list[NaturalLoop]] = {}
+    for route in source.routes:
+        if route.loop and (caller := module.function_at(route.calls[-1])):
+            loops.setdefault(caller, []).append(route.loop)
+    for each in source.front if not source.routes else ():
+        if not any(child in source.front for child in each.children):
+            loops.setdefault(each.function, []).append(each)
+    if not loops:
+        raise Unsupported("this build compiles no loop here, so there is nothing to run")
+    # Of a template's instantiations, one with floating point has the most to show.
+    function = max(loops, key=lambda f: any(types.is_float(e.type) for e in f.instructions))
+    if ".omp_outlined" in function.name or "..omp_par" in function.name:
+        raise Unsupported(
+            "the loop is in an OpenMP parallel region, which needs the OpenMP runtime; "
+            "to measure it on one thread, build with `-fopenmp-simd` in place of `-fopenmp`"
+        )
+    job = examiner.at(loop.header)[0]
+    return Subject(job, analysis, loop, source, function, tuple(loops[function]), len(loops) - 1)
+
+
+def numbered_fix(report: FileReport, examiner: Examiner, loop: Loop, number: int) -> Fix:
+    """The loop's own fixes come first, as its explanation numbers them, and then the repairs."""
+    from lanewise.fixes.finder import find, fixable, with_found
+
+    for item in fixable(report):
+        if (item.id if isinstance(item, Loop) else item.loop) == loop.id:
+            report = with_found(report, find(report, examiner, item))
+    own = next(each.fixes for each in report.loops if each.id == loop.id)
+    repairs = [fix for each in report.findings if each.loop == loop.id for fix in each.fixes]
+    distinct: dict[object, Fix] = {}
+    for fix in (*own, *repairs):
+        distinct.setdefault((fix.edits, fix.flags), fix)
+    fixes = list(distinct.values())
+    if not 1 <= number <= len(fixes):
+        titles = "".join(f"; {at}: {fix.title}" for at, fix in enumerate(fixes, 1))
+        raise LanewiseError(
+            f"there is no fix {number}: the loop has {counted_fixes(fixes)}{titles}"
+        )
+    return fixes[number - 1]
+
+
+def fixed_analysis(subject: Subject, fix: Fix) -> Analysis:
+    job = subject.job
+    patch = Patch(job.source.text).edited(fix.edits)
+    changed = replace(
+        job,
+        source=replace(job.source, text=patch.text),
+        flags=replace(job.flags, arguments=job.flags.arguments + fix.flags),
+        companions=(),
+    )
+    analysis = Examiner(changed).at(patch.moved(subject.loop.span))[1]
+    function = analysis.unit.module.functions.get(subject.function.name)
+    if function is None or _passing(function) != _passing(subject.function):
+        raise Unsupported("the fix changes how the function is called")
+    return analysis
+
+
+def _passing(function: Function) -> list[str]:
+    return [each.partition(" ")[0] for each in function.parameters.values()]

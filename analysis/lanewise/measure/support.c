@@ -1,0 +1,210 @@
+/* The native half of the runner: hooks for instrumented code, the clock, and the syscall filter.
+   `Record` and the constants are mirrored in record.py. */
+
+#define _GNU_SOURCE
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+typedef __float128 Wide;
+#define ARCHITECTURE AUDIT_ARCH_X86_64
+#else
+typedef long double Wide;
+#define ARCHITECTURE AUDIT_ARCH_AARCH64
+#endif
+
+#define ARENA (1ULL << 36)
+#define SLOT_BITS 30
+#define SLOTS 256
+#define BLOCKS 4096
+
+enum { RUNNING, FINISHED, CALLED, FAULTED, EXHAUSTED, STRAYED };
+
+typedef struct {
+  int64_t low, high, written_low, written_high, accesses;
+} Touch;
+
+typedef struct {
+  int64_t end, detail, budget, undefined, filtered;
+  int64_t iterations, longest, current, all_iterations, shadows;
+  Touch touches[SLOTS];
+  uint8_t covered[BLOCKS];
+} Record;
+
+static Record *record;
+
+static void stop(int end, int64_t detail) {
+  record->end = end;
+  record->detail = detail;
+  _exit(0);
+}
+
+void lanewise_finish(void) { stop(FINISHED, 0); }
+void lanewise_called(int64_t stub) { stop(CALLED, stub); }
+
+/* Confinement */
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+  stop(FAULTED, (int64_t)info->si_addr);
+}
+
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define ANSWER(action) BPF_STMT(BPF_RET | BPF_K, action)
+#define ALLOW(name) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), ANSWER(SECCOMP_RET_ALLOW)
+
+void lanewise_confine(Record *shared) {
+  static char stack[1 << 16];
+  record = shared;
+  sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+  struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  sigaction(SIGSEGV, &action, NULL);
+  struct sock_filter rules[] = {
+      LOAD(arch),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ARCHITECTURE, 1, 0),
+      ANSWER(SECCOMP_RET_KILL_PROCESS),
+      LOAD(nr),
+      ALLOW(exit_group), ALLOW(clock_gettime), ALLOW(getrandom),
+      ALLOW(brk), ALLOW(mmap), ALLOW(munmap), ALLOW(mremap), ALLOW(madvise),
+      ANSWER(SECCOMP_RET_KILL_PROCESS),
+  };
+  struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+  prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  record->filtered = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+/* The probe's hooks */
+
+static void spend(int64_t work) {
+  if ((record->budget -= work) < 0) stop(EXHAUSTED, 0);
+}
+
+static void widen(int64_t *low, int64_t *high, int64_t address, int64_t size) {
+  if (!*low || address < *low) *low = address;
+  if (address + size > *high) *high = address + size;
+}
+
+void lanewise_touch(int64_t address, int64_t size, int64_t writes) {
+  uint64_t slot = (address - ARENA) >> SLOT_BITS;
+  if (slot >= SLOTS || size <= 0) return;
+  Touch *touch = &record->touches[slot];
+  widen(&touch->low, &touch->high, address, size);
+  if (writes) widen(&touch->written_low, &touch->written_high, address, size);
+  touch->accesses += size;
+  spend(1 + size / 64);
+}
+
+void lanewise_within(uint64_t position, uint64_t last) {
+  if (position > last) stop(STRAYED, 0);
+}
+
+void lanewise_undefined(int64_t happened) { record->undefined |= happened; }
+void lanewise_cover(int64_t block) { record->covered[block % BLOCKS] = 1; }
+void lanewise_enter(void) { record->current = 0; }
+
+void lanewise_tick(void) {
+  record->all_iterations++;
+  spend(1);
+}
+
+void lanewise_iterate(void) {
+  record->iterations++;
+  if (++record->current > record->longest) record->longest = record->current;
+}
+
+/* Shadow memory. An entry counts only while its address still holds the plain value. */
+
+#define TABLE_SIZE (1 << 22)
+
+typedef struct {
+  uint64_t address;
+  double plain;
+  Wide wide;
+} Shadow;
+
+static Shadow *table;
+static uint32_t *used, used_count;
+
+static Shadow *find(uint64_t address) {
+  if (!table) {
+    table = calloc(TABLE_SIZE, sizeof *table);
+    used = calloc(TABLE_SIZE, sizeof *used);
+  }
+  /* Neighbours stay together, so that few pages of the table are touched. */
+  uint64_t at = ((address >> 12) * 0x9E3779B97F4A7C15ULL >> 40) + (address >> 2 & 1023);
+  while (table[at %= TABLE_SIZE].address && table[at].address != address) at += 1031;
+  return &table[at];
+}
+
+void lanewise_keep(uint64_t address, double plain, Wide wide) {
+  Shadow *entry = find(address);
+  if (!entry->address) {
+    if (used_count == TABLE_SIZE / 2) stop(EXHAUSTED, 0);
+    used[used_count++] = entry - table;
+  }
+  *entry = (Shadow){address, plain, wide};
+}
+
+Wide lanewise_recall(uint64_t address, double plain) {
+  Shadow *entry = find(address);
+  return entry->address && !memcmp(&entry->plain, &plain, sizeof plain) ? entry->wide : plain;
+}
+
+/* A source of 0 stands for `memset`. */
+void lanewise_move(uint64_t target, uint64_t source, uint64_t size) {
+  for (uint64_t done = 0; done + 4 <= size; done += 4) {
+    uint64_t at = target > source ? size - 4 - done : done;
+    Shadow from = source ? *find(source + at) : (Shadow){0};
+    if (from.address || find(target + at)->address)
+      lanewise_keep(target + at, from.plain, from.wide);
+  }
+}
+
+/* Write four numbers for each shadow in a buffer: address, plain value, and two parts. */
+void lanewise_export(double *out) {
+  for (uint32_t k = 0; k < used_count; k++) {
+    Shadow *entry = &table[used[k]];
+    if ((entry->address - ARENA) >> SLOT_BITS >= SLOTS) continue;
+    *out++ = entry->address;
+    *out++ = entry->plain;
+    *out++ = (double)entry->wide;
+    *out++ = (double)(entry->wide - (double)entry->wide);
+    record->shadows++;
+  }
+}
+
+/* Timing */
+
+typedef struct {
+  void *target, *source;
+  uint64_t size;
+} Restore;
+
+static int64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/* Time `batches` batches of `calls` calls, each on fresh inputs. No calls give the clock's cost. */
+void lanewise_time(void (*repeat)(int64_t), int64_t calls, int64_t batches, Restore *restores,
+                   int64_t restore_count, double *out) {
+  for (int64_t batch = 0; batch < batches; batch++) {
+    for (Restore *each = restores; each < restores + restore_count; each++)
+      memcpy(each->target, each->source, each->size);
+    __sync_synchronize(); /* The copy's stores must not be charged to the calls. */
+    int64_t start = now();
+    repeat(calls);
+    out[batch] = now() - start;
+  }
+}
