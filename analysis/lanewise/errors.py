@@ -28,13 +28,13 @@ class ToolchainError(LanewiseError):
 class ToolFailure(LanewiseError):
     """A compiler or the optimizer crashed, or ran out of time."""
 
-
-class ToolKilled(ToolFailure):
-    """A signal ended it."""
-
     def __init__(self, message: str) -> None:
         super().__init__(message)
         trace.refuse(message)  # Even if the analysis goes on, the next one may fare better.
+
+
+class ToolKilled(ToolFailure):
+    """A signal ended it."""
 
 
 class Cancelled(Exception):
