@@ -1,5 +1,6 @@
 """The one way from a source file to its report."""
 
+import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -7,31 +8,21 @@ from pathlib import Path
 from typing import TypeVar
 
 from lanewise.analysis import Analysis
-from lanewise.baseline.identity import identified
-from lanewise.causes.diagnosis import with_causes
 from lanewise.comparison.retargeting import choose_targets, flags_for_target
 from lanewise.compilers.frontend import Compiled, compile_to_ir, fixed_line_length, is_fixed_form
-from lanewise.directives.outcomes import report_directives
 from lanewise.directives.reading import read_directives
 from lanewise.errors import CompileError, LanewiseError
-from lanewise.fp.projection import project
 from lanewise.fp.reassociation import Reassociation, Stance, default_stance
-from lanewise.fp.summary import summarize
 from lanewise.headers.planning import plan_header
 from lanewise.headers.reporting import Skipped, compilations, report_header
 from lanewise.loops.experiment import optimize_unit
 from lanewise.loops.locate import SourceLoop
-from lanewise.loops.reductions import report_reductions
-from lanewise.loops.uncompiled import compiled_as
 from lanewise.loops.unused import EMIT_UNUSED, exported, unused_functions
 from lanewise.process import Cancellation, Limits, Meanwhile
 from lanewise.project.flags import Flags, choose_flags
 from lanewise.project.inputs import flag_inputs
 from lanewise.project.settings import Settings
-from lanewise.quality.summary import describe_quality
-from lanewise.report import Build, DirectiveReport, FileReport, Finding, Language, Loop, Span
-from lanewise.rules.registry import all_rules
-from lanewise.rules.runner import find_problems
+from lanewise.report import DirectiveReport, FileReport, Finding, Language, Loop, Span
 from lanewise.source import Source, is_header
 from lanewise.syntax import outline
 from lanewise.unit import Unit
@@ -109,8 +100,19 @@ def _compile(job: Job, meanwhile: Meanwhile) -> Compiled:
     return compile_to_ir(job.source, job.flags.arguments, job.limits, meanwhile=meanwhile)
 
 
+def load_later_stages() -> None:
+    """Import what only the optimizer's results need. That can wait until the optimizer runs."""
+    from lanewise.rules.registry import all_rules
+
+    importlib.import_module("lanewise.causes.diagnosis")
+    importlib.import_module("lanewise.reporting")
+    all_rules()
+
+
 def examine(job: Job, unit: Unit) -> Analysis:
-    outcome = optimize_unit(unit, job.limits, meanwhile=all_rules)
+    outcome = optimize_unit(unit, job.limits, meanwhile=load_later_stages)
+    from lanewise.causes.diagnosis import with_causes
+
     directives = read_directives(unit, outcome.study.loops, job.limits)
     analysis = Analysis(
         study=outcome.study,
@@ -207,44 +209,9 @@ def _loop_with_id(analysis: Analysis, loop_id: str) -> SourceLoop:
 
 
 def _report(job: Job, analysis: Analysis) -> FileReport:
-    invocation = analysis.unit.compiled.invocation
-    findings, failed_rules = find_problems(analysis)
-    loops, findings = identified(analysis.unit, _described_loops(analysis), findings)
-    build = Build(
-        compiler=invocation.compiler,
-        flags=job.flags.arguments,
-        flags_origin=job.flags.origin,
-        triple=invocation.triple,
-        cpu=invocation.cpu,
-        notes=job.flags.notes + analysis.unit.compiled.notes + failed_rules,
-    )
-    return FileReport(
-        path=str(job.source.path),
-        language=job.source.language,
-        build=build,
-        loops=loops,
-        findings=findings,
-        directives=report_directives(analysis),
-        dependencies=analysis.unit.compiled.dependencies,
-    )
+    from lanewise.reporting import report_on
 
-
-def _described_loops(analysis: Analysis) -> tuple[Loop, ...]:
-    projections = project(analysis)
-    described = []
-    for source, loop in analysis.loops.items():
-        compiled = compiled_as(analysis.study, source)
-        described.append(
-            replace(
-                loop,
-                reductions=report_reductions(analysis, compiled),
-                quality=describe_quality(analysis, compiled),
-                fp=summarize(analysis, compiled),
-                specified=projections.get(compiled),
-                ignored=analysis.comments.ignored_at(loop.header),
-            )
-        )
-    return tuple(described)
+    return report_on(analysis, job.source, job.flags)
 
 
 def _spliced(report: FileReport, extra: FileReport, spans: set[Span]) -> FileReport:

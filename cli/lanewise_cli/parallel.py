@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lanewise.api import shutdown
+from lanewise.pipeline import load_later_stages
 from lanewise.report import Failure, FailureKind, FileReport
-from lanewise.rules.registry import all_rules
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -90,7 +90,7 @@ def analyze_in_parallel(
     from multiprocessing.connection import wait
 
     shutdown()  # A forked process must not share this one's optimizer workers.
-    all_rules()  # Loaded once, for all the processes.
+    load_later_stages()  # Once, for all the processes.
     gc.freeze()  # Their collections would otherwise copy the memory that they share.
     waiting = deque(files)
     reports: dict[Path, Result | FileReport] = {}

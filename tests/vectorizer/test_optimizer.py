@@ -2,6 +2,7 @@
 
 import pytest
 
+from lanewise.errors import ToolFailure
 from lanewise.pipeline import compile_unit
 from lanewise.vectorizer import optimizer
 from lanewise.vectorizer.evidence import collect_evidence
@@ -67,3 +68,14 @@ def test_both_copies_give_the_same_evidence(name, target, copies, monkeypatch):
     assert evidence_of(job, unit) == expected
     assert expected[0]
     assert copies == ["llvmlite", "clang"]
+
+
+@pytest.mark.parametrize("large", [0, 10**9])
+def test_both_copies_refuse_invalid_ir(large, monkeypatch):
+    monkeypatch.setattr(optimizer, "LARGE_MODULE", large)
+    job = job_of(C)
+    invocation = compile_unit(job).compiled.invocation
+    ir = f'target triple = "{invocation.triple}"\n'
+    ir += "define i32 @f() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n"
+    with pytest.raises(ToolFailure, match="does not dominate"):
+        optimizer.run_optimizer(ir, invocation, optimizer.Request(any_copy=True), job.limits)

@@ -119,7 +119,10 @@ def _fresh_record(entry: Path) -> tuple[list[str], list[str]] | None:
     """Clang itself notices neither a changed system header, nor a new one that hides another."""
     try:
         included, folders, stamps = json.loads(entry.with_suffix(".json").read_bytes())
-        is_fresh = all(_stamp(path) == stamp for path, stamp in stamps)
+        compiled = str(entry.with_suffix(".pch"))
+        # Only this machine can have stamped it, so a cache from elsewhere is never loaded.
+        is_ours = [compiled, _stamp(compiled)] in stamps
+        is_fresh = is_ours and all(_stamp(path) == stamp for path, stamp in stamps)
     except (OSError, ValueError, TypeError):
         return None
     return (included, folders) if is_fresh else None

@@ -18,6 +18,7 @@ _FLAGS = FAST_MATH_FLAGS | {"fast", "nsw", "nuw", "nusw", "exact", "disjoint", "
 _FLAGS |= {"inbounds", "samesign", "volatile", "atomic"}
 _NO_FLAGS = frozenset[str]()
 _CONSTANT_EXPRESSIONS = CASTS | {"getelementptr", "splat", "add", "sub", "xor", "mul"}
+_POINTER_POSITIONS = {"load": 0, "store": 1}
 _HEAD = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?(\w+) ?")
 _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
 _LOCATION = re.compile(r", !dbg (!\d+)")
@@ -197,7 +198,7 @@ class Instruction:
     @property
     def pointer(self) -> str | None:
         """The address that a load or store accesses."""
-        position = {"load": 0, "store": 1}.get(self.opcode)
+        position = _POINTER_POSITIONS.get(self.opcode)
         return self.values[position] if position is not None else None
 
 

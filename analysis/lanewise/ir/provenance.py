@@ -136,7 +136,8 @@ class _Marker:
 
     def _keep_variables(self, function: Function, scope: str) -> None:
         """Have LLVM track the names of the local scalars that loops assign to."""
-        repeated = [each for each in function.instructions if each.block in function.flow.innermost]
+        blocks = function.blocks
+        repeated = [each for name in function.flow.innermost for each in blocks[name].instructions]
         assigned = {each.pointer for each in repeated if each.opcode == "store"}
         # A callee may assign to them too, as in `add(&total, x)`.
         assigned |= {value for each in repeated if each.is_call for value in each.values}

@@ -4,6 +4,7 @@ Syntax locates and names things. It never decides a verdict.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from lanewise.report import Span
 
@@ -50,8 +51,17 @@ class Outline:
     blocks: tuple[Span, ...] = ()
 
     def function_at(self, line: int, column: int) -> FunctionSyntax | None:
-        around = [function for function in self.functions if function.span.contains(line, column)]
+        on_line = self._functions_by_line.get(line, ())
+        around = [function for function in on_line if function.span.contains(line, column)]
         return around[-1] if around else None
+
+    @cached_property
+    def _functions_by_line(self) -> dict[int, list[FunctionSyntax]]:
+        lines: dict[int, list[FunctionSyntax]] = {}
+        for function in self.functions:
+            for line in range(function.span.line, function.span.end_line + 1):
+                lines.setdefault(line, []).append(function)
+        return lines
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """Reading the optimizer's dumps while it still runs."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.005
 
 
 def dumps_in(folder: Path) -> list[Path]:
     """Return the dumps in the order in which the passes ran."""
-    return sorted(folder.glob("*"), key=lambda dump: int(dump.name.partition("-")[0]))
+    names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208 (it is polled)
+    return [folder / name for name in sorted(names, key=lambda name: int(name.partition("-")[0]))]
 
 
 def finished_dumps(folder: Path, log: Path, is_running: Callable[[], bool]) -> Iterator[Path]:

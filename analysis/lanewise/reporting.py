@@ -1,0 +1,57 @@
+"""From an analysis to its report: the findings, and all that is said about each loop."""
+
+from dataclasses import replace
+
+from lanewise.analysis import Analysis
+from lanewise.baseline.identity import identified
+from lanewise.directives.outcomes import report_directives
+from lanewise.fp.projection import project
+from lanewise.fp.summary import summarize
+from lanewise.loops.reductions import report_reductions
+from lanewise.loops.uncompiled import compiled_as
+from lanewise.project.flags import Flags
+from lanewise.quality.summary import describe_quality
+from lanewise.report import Build, FileReport, Loop
+from lanewise.rules.runner import find_problems
+from lanewise.source import Source
+
+
+def report_on(analysis: Analysis, source: Source, flags: Flags) -> FileReport:
+    invocation = analysis.unit.compiled.invocation
+    findings, failed_rules = find_problems(analysis)
+    loops, findings = identified(analysis.unit, _described_loops(analysis), findings)
+    build = Build(
+        compiler=invocation.compiler,
+        flags=flags.arguments,
+        flags_origin=flags.origin,
+        triple=invocation.triple,
+        cpu=invocation.cpu,
+        notes=flags.notes + analysis.unit.compiled.notes + failed_rules,
+    )
+    return FileReport(
+        path=str(source.path),
+        language=source.language,
+        build=build,
+        loops=loops,
+        findings=findings,
+        directives=report_directives(analysis),
+        dependencies=analysis.unit.compiled.dependencies,
+    )
+
+
+def _described_loops(analysis: Analysis) -> tuple[Loop, ...]:
+    projections = project(analysis)
+    described = []
+    for source, loop in analysis.loops.items():
+        compiled = compiled_as(analysis.study, source)
+        described.append(
+            replace(
+                loop,
+                reductions=report_reductions(analysis, compiled),
+                quality=describe_quality(analysis, compiled),
+                fp=summarize(analysis, compiled),
+                specified=projections.get(compiled),
+                ignored=analysis.comments.ignored_at(loop.header),
+            )
+        )
+    return tuple(described)
