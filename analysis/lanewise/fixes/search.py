@@ -72,9 +72,11 @@ class _Search:
         if self._is_needless(start.steps) or self._trials >= MOST_TRIALS:
             return
         proposals = self._proposals(start)
-        for each in proposals:
-            if isinstance(each, Declined) and (not start.steps or "a bug" in each.reason):
-                self._outcome.tried.append(Attempt(capitalized(each.action), each.reason))
+        declined = [each for each in proposals if isinstance(each, Declined)]
+        shown = [each for each in declined if not start.steps or "a bug" in each.reason]
+        for reason in dict.fromkeys(each.reason for each in shown):
+            actions = dict.fromkeys(each.action for each in shown if each.reason == reason)
+            self._outcome.tried.append(Attempt(capitalized(", or ".join(actions)), reason))
         taken = {step.kind for step in start.steps}
         candidates = [each for each in proposals if isinstance(each, Candidate)]
         for candidate in sorted(candidates, key=lambda each: risk_of((each,))):

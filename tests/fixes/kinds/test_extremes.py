@@ -5,7 +5,7 @@ import pytest
 from lanewise.fixes.kinds.extremes import extremes
 from tests.execution import built_library
 from tests.fixes.reduction_support import Asked, results
-from tests.support import NEON
+from tests.support import NEON, X86
 
 BODIES = {
     "choice": "m = a[i] > m ? a[i] : m;",
@@ -130,3 +130,21 @@ def test_iterators_chained_branches_and_mixed_instantiations():
     assert "peak" in asked.vectorized_afterwards()
     assert "whether `high` is updated" in asked.refusal("range")
     assert "several types" in asked.refusal("top")
+
+
+@pytest.mark.parametrize(
+    ("flags", "target"), [("-std=c89", X86), ("", "--target=riscv64-linux-gnu -march=rv64gcv")]
+)
+def test_a_build_that_may_have_no_fmax_gets_the_built_in(flags, target):
+    text = """
+        float top(const float *a, int n) {
+          float m = 0;
+          int i;
+          for (i = 0; i < n; i++)
+            if (a[i] > m) m = a[i];
+          return m;
+        }
+    """
+    edited = Asked(extremes, text, flags=flags, target=target).edited
+    assert "m = __builtin_fmaxf(m, a[i]);" in edited
+    assert "#include" not in edited

@@ -237,3 +237,20 @@ def test_c89_gets_a_block_for_the_declaration():
     (fix,) = (each for each in loop.fixes if each.kinds == ("hoist",))
     assert fix.safety is Safety.ASSUMES
     assert "\t{\n\t\tconst int n_value = *n;\n\t\tfor (i = 0; i < n_value;" in applied(text, fix)
+
+
+def test_a_later_case_does_not_jump_past_the_declaration():
+    text = """
+        void f(int *a, int *n, int k) {
+          switch (k) {
+          case 0:
+            a[0] = 0;
+            for (int i = 0; i < *n; i++) a[i] += i;
+            break;
+          default: break;
+          }
+        }
+    """
+    kernels = Kernels(propose, text, "kernel.cpp")
+    assert kernels.working("f").kind == "hoist"
+    assert "a[0] = 0;\n    {\n" in kernels.fixed

@@ -1,15 +1,19 @@
 """Putting declarations before a C or C++ loop, with whatever braces that takes."""
 
 import re
+from collections.abc import Sequence
 
 from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.fp_scopes import block_around
+from lanewise.fixes.editing.updates import outside_brackets
 from lanewise.loops.locate import SourceLoop
-from lanewise.report import Edit, Span
+from lanewise.report import Edit, Language, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.unit import Unit
 
 # These have to stay first in their block.
 _FOR_THE_BLOCK = re.compile(r"STDC|clang fp|float_control")
+_LABEL = re.compile(r"\bcase\b|(?:^|[;}])\s*\w+\s*:(?!:)")
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.M)
 
 
@@ -18,9 +22,12 @@ def is_c89(unit: Unit) -> bool:
 
 
 def declared_before(
-    unit: Unit, loop: SourceLoop, lines: list[str]
+    unit: Unit, loop: SourceLoop, lines: list[str], afterwards: Sequence[str] = ()
 ) -> tuple[list[Edit], list[Edit]] | None:
-    """Return the edits before the loop and after it, or None if an `#if` is in the way."""
+    """Return the edits before the loop and after it, or None if an `#if` is in the way.
+
+    The statements `afterwards` follow the loop, in the scope of the declarations.
+    """
     whole = _with_its_directives(unit, loop)
     if whole is None:
         return None
@@ -28,27 +35,42 @@ def declared_before(
     start, end = read.positions.range(whole)
     lead = len(read.code[:start].rstrip())
     in_block = writing.is_in_block(unit, whole) and (not is_c89(unit) or read.code[lead - 1] == "{")
+    in_block = in_block and not _is_jumped_over(unit, whole)
+    trailing = "".join(f" {each}" for each in afterwards)
     if not writing.starts_line(unit, whole):
-        opening, closing = ("", "") if in_block else ("{ ", " }")
+        opening, closing = ("", trailing) if in_block else ("{ ", trailing + " }")
         inline = writing.insert_before(whole, f"{opening}{' '.join(lines)} ")
         return [inline], [writing.insert_after(whole, closing)] if closing else []
     indent = writing.indentation(unit, loop.span.line)
     declarations = writing.lines_before(whole.line, (indent + each for each in lines))
-    if in_block:
-        return [declarations], []
-    if read.code[lead - 1] in ";{}:" or _CONDITIONAL.search(unit.source.text, lead, start):
+    inner, before = indent, [declarations]
+    follows_code = read.code[lead - 1] in ";{}:"
+    if not in_block and (follows_code or _CONDITIONAL.search(unit.source.text, lead, start)):
         # A block of its own, as C89 and a label need.
         step = writing.indent_step(unit, loop)
         opening_lines = [indent + "{", *(indent + step + each for each in lines)]
         before = [writing.lines_before(whole.line, opening_lines)]
         before += writing.indented(unit, whole, step)
-    else:
+        inner += step
+    elif not in_block:
         parent = read.positions.span(lead, lead)
         indent = writing.indentation(unit, unit.statement_at((parent.line, parent.column - 1)).line)
         before = [Edit(parent, " {"), declarations]
     if read.code[end:].partition("\n")[0].strip():
-        return before, [writing.insert_after(whole, " }")]
-    return before, [writing.lines_after(unit, whole.end_line, [indent + "}"])]
+        trailing += "" if in_block else " }"
+        return before, [writing.insert_after(whole, trailing)] if trailing else []
+    last = [inner + each for each in afterwards] + ([] if in_block else [indent + "}"])
+    return before, [writing.lines_after(unit, whole.end_line, last)] if last else []
+
+
+def _is_jumped_over(unit: Unit, loop: Span) -> bool:
+    """C++ allows no jump past an initialization to a label in its scope."""
+    block = block_around(unit, [loop])
+    if block is None or unit.source.language is not Language.CXX:
+        return False
+    read = read_c(unit.source.text)
+    rest = read.code[read.positions.range(loop)[1] : read.positions.range(block)[1]]
+    return bool(_LABEL.search(outside_brackets(rest)))
 
 
 def _with_its_directives(unit: Unit, loop: SourceLoop) -> Span | None:

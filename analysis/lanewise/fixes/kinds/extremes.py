@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lanewise.causes.case import quoted
+from lanewise.compilers.targets import architecture, host_triple
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
 from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.includes import included
 from lanewise.fixes.editing.known_calls import is_library_call
+from lanewise.fixes.editing.preamble import is_c89
 from lanewise.fixes.editing.updates import (
     Update,
     assigns,
@@ -32,7 +34,7 @@ from lanewise.ir.operations import operation
 from lanewise.ir.variables import variables_of
 from lanewise.loops.carried import Carried, Role, compares_floats_strictly, is_invariant
 from lanewise.loops.facts import CopyFacts
-from lanewise.report import Language, ReductionKind
+from lanewise.report import Edit, Language, ReductionKind
 from lanewise.unit import Unit
 
 KIND = "extremes"
@@ -40,6 +42,9 @@ KIND = "extremes"
 _WORDS = {ReductionKind.MIN: "min", ReductionKind.MAX: "max"}
 _PLACES = (ReductionKind.MIN_INDEX, ReductionKind.MAX_INDEX, ReductionKind.FIND_LAST)
 _SUFFIXES = {"float": "f", "double": ""}
+_LIBRARY_HEADER = re.compile(
+    r"#\s*include\s*<(?!std(def|int|bool|arg)|float|limits\.h|arm_|riscv_)"
+)
 _RELATION = r"(?<![-<>])[<>]=?(?![<>])|\.[gl][te]\."
 _LOOSER = r"[?,;^|&]|[=!/]=|\.(and|or|n?eqv?|ne|not)\."
 
@@ -85,7 +90,9 @@ def _obstacles(subject: Subject) -> Iterator[str]:
     # One function would have to serve them all, and would convert some.
     copies = subject.analysis.facts[subject.source]
     used = {frozenset(e.carrier.type for e in c.reductions if e.kind in _WORDS) for c in copies}
-    if len(used - {frozenset()}) > 1 and not all(map(_suits_fmax, copies)):
+    if len(used - {frozenset()}) > 1 and (
+        _lacks_math(subject) or not all(map(_suits_fmax, copies))
+    ):
         yield "the template is used with several types, and no one function suits them all"
 
 
@@ -207,6 +214,7 @@ def _proposal(subject: Subject, found: dict[_Extreme, str], portable: bool) -> I
         if extreme.condition:
             # A `float` infinity would narrow an integer candidate to `float`.
             neutral = "INFINITY" if type_ == "float" else "HUGE_VAL"
+            neutral = f"__builtin_inf{_SUFFIXES[type_]}()" if _lacks_math(subject) else neutral
             neutral = f"-{neutral}" if extreme.word == "max" else neutral
             candidate = f"{_operand(extreme.condition)} ? {candidate} : {neutral}"
         call = f"{update.target} = {function}({update.target}, {candidate})"
@@ -215,11 +223,12 @@ def _proposal(subject: Subject, found: dict[_Extreme, str], portable: bool) -> I
             return
         edits.append(edit)
         functions.append(code(function))
-    if not unit.is_fortran and (portable or any(each.condition for each in found)):
-        headers = ("math.h", "tgmath.h") if unit.source.language is Language.C else ("cmath",)
-        edits += included(unit, subject.source.span.line, *headers)
+    built_in = not unit.is_fortran and (not portable or _lacks_math(subject))
+    needs_header = portable or any(each.condition for each in found)
+    if not unit.is_fortran and needs_header and not _lacks_math(subject):
+        edits += _math_include(subject)
     names = listed(dict.fromkeys(code(each.update.target) for each in found))
-    maker = "" if portable or unit.is_fortran else "Clang's "
+    maker = "Clang's " if built_in else ""
     yield Candidate(
         KIND,
         f"compute {names} with {maker}{listed(dict.fromkeys(functions))}",
@@ -252,4 +261,23 @@ def _function(subject: Subject, word: str, type_: str, portable: bool) -> str:
         return writing.keyword_case(unit, subject.source, word)
     if not portable:
         return f"__builtin_f{word}imum_num{_SUFFIXES[type_]}"
+    if _lacks_math(subject):
+        return f"__builtin_f{word}{_SUFFIXES[type_]}"
     return f"f{word}{_SUFFIXES[type_]}" if unit.source.language is Language.C else f"std::f{word}"
+
+
+def _math_include(subject: Subject) -> list[Edit]:
+    unit = subject.unit
+    headers = ("math.h", "tgmath.h") if unit.source.language is Language.C else ("cmath",)
+    return included(unit, subject.source.span.line, *headers)
+
+
+def _lacks_math(subject: Subject) -> bool:
+    """C89 has no `fmax`, and nothing shows that a cross compiler has a C library's headers."""
+    unit = subject.unit
+    if unit.is_fortran:
+        return False
+    if is_c89(unit) or unit.compiled.invocation.has("-ffreestanding"):
+        return True
+    is_foreign = architecture(unit.module.triple) != architecture(host_triple())
+    return is_foreign and not _LIBRARY_HEADER.search(subject.file_text or unit.source.text)

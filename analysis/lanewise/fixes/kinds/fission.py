@@ -52,8 +52,9 @@ def _split(subject: Subject, graph: Graph) -> Candidate:
     pieces = [[shape.pieces[at] for node in loop for at in graph.runs[node]] for loop in loops]
     bodies = ["".join(text_of(unit, each.extent) for each in some) for some in pieces]
     action = f"{_ACTION} in {'two' if len(loops) == 2 else 'three'}"
-    if stuck and not subject.earlier:
-        positions = Positions(unit.source.text)
+    positions = Positions(unit.source.text)
+    lines = {positions.line(each.code[0]) for each in shape.pieces}
+    if stuck and not subject.earlier and len(lines) == len(shape.pieces):
         firsts = (shape.pieces[graph.runs[node].start] for node in stuck)
         action += f", setting {at_lines(positions.line(each.code[0]) for each in firsts)} apart"
     edits = regrouped(unit, shape, bodies, marked=True)

@@ -186,13 +186,14 @@ def _value(tree: LoopTree, local: _Local) -> str:
     if local.first.role is not Role.CONTAINER:
         return local.text
     owner = f"({local.text})" if local.text.startswith("*") else local.text
+    member = re.sub(r"^\(\*(\w+)\)\.$", r"\1->", f"{owner}.")
     if local.first.container == "unique_ptr":
-        return f"{owner}.get()"
+        return f"{member}get()"
     # Before C++17, a string's `data()` is for reading only.
     standard = tree.unit.compiled.invocation.value("-std=") or ""
     if local.first.container == "string" and standard[-2:] in ("11", "14", "0x", "1y"):
         return f"&{owner}[0]"
-    return f"{owner}.data()"
+    return f"{member}data()"
 
 
 def _is_readable(tree: LoopTree, local: _Local, locals_: list[_Local]) -> bool:

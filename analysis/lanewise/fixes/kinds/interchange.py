@@ -15,6 +15,7 @@ from lanewise.fixes.legality.nests import (
 )
 from lanewise.fixes.legality.refusal import NoProofError
 from lanewise.fixes.legality.region import Region, regions_of
+from lanewise.fixes.legality.row_tables import apart_by_rows, walks_down_columns
 from lanewise.fixes.legality.shape import Piece, Shape, shape_of
 from lanewise.fixes.legality.statements import Graph, Overlap, overlaps_assumed
 from lanewise.fixes.legality.swapping import swapped_controls
@@ -29,6 +30,7 @@ _CAUSES = (
     CauseKind.FP_ORDER,
     CauseKind.FP_MINMAX,
     CauseKind.MAY_ALIAS,
+    CauseKind.INDIRECT,
     CauseKind.COST,
 )
 _PROOF = "no two accesses that can touch the same place change their order"
@@ -53,7 +55,10 @@ def interchange(subject: Subject) -> Iterator[Proposal]:
 
 def _helps(region: Region, inner: Shape) -> bool:
     count = region.count_for(inner.source)
-    return scattered(region, count, region.counts[0]) < scattered(region, count, count)
+    outer = region.counts[0]
+    if walks_down_columns(region, outer, count):
+        return True
+    return scattered(region, count, outer) < scattered(region, count, count)
 
 
 def _swapped(subject: Subject, outer: Shape, inner: Shape, regions: list[Region]) -> Candidate:
@@ -111,7 +116,10 @@ def _check(region: Region, inner: Shape, guard: Range | None) -> set[Overlap]:
         name = as_spelled(region.unit, region.source, region.name_of_variable(outer.slot) or "")
         raise NoProofError(f"the value of `{name}` is used after its loop")
     require_early_bounds(region, inner.source, guarded=guard is not None)
-    overlaps = overlaps_in(region, conflicts(region, [outer, count], [count, outer]))
+    found = conflicts(region, [outer, count], [count, outer])
+    by_rows = [(each, apart_by_rows(region, each, [outer, count])) for each in found]
+    overlaps = {apart for _, apart in by_rows if apart}
+    overlaps |= overlaps_in(region, (each for each, apart in by_rows if not apart))
     if guard:
         tested = region.located_in(Positions(region.unit.source.text).span(*guard))
         if any(each.opcode == "store" for each in tested):

@@ -15,6 +15,7 @@ from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.accumulators import c_type, fortran_declaration
 from lanewise.fixes.editing.known_calls import is_library_call
+from lanewise.fixes.editing.preamble import declared_before
 from lanewise.fixes.editing.updates import assigns, squeezed
 from lanewise.fixes.registry import fix_kind
 from lanewise.ir.flow import NaturalLoop
@@ -347,28 +348,8 @@ def _around_fortran(
 
 def _around_c(unit: Unit, loop: SourceLoop, loads: list[str], stores: list[str]) -> list[Edit]:
     read, first = read_c(unit.source.text), writing.with_directives(loop)
-    start, end = read.positions.range(first)
-    before = read.code[:start].rstrip()
-    needs_braces = not writing.is_in_block(unit, first)
-    if before.endswith((":", "]")):
-        return []  # A label or an attribute belongs to the loop.
-    ends_line = not read.code[end:].partition("\n")[0].strip()
-    if not (writing.starts_line(unit, first) and ends_line):
-        if loop.annotations:
-            return []
-        opening, closing = ("{ ", " }") if needs_braces else ("", "")
-        return [
-            writing.insert_before(first, f"{opening}{' '.join(loads)} "),
-            writing.insert_after(first, f" {' '.join(stores)}{closing}"),
-        ]
-    indent = writing.indentation(unit, loop.span.line)
-    edits = [writing.lines_before(first.line, (indent + each for each in loads))]
-    after = [indent + each for each in stores]
-    if needs_braces:
-        opener = read.positions.span(len(before), len(before))
-        edits.insert(0, writing.insert_after(opener, " {"))
-        after.append(indent.removesuffix(writing.indent_step(unit, loop)) + "}")
+    has_attribute = read.code[: read.positions.range(first)[0]].rstrip().endswith("]")
     rest = unit.source.line(first.end_line)[first.end_column - 1 :]
-    if rest.count("/*") > rest.count("*/") or rest.endswith("\\"):
-        return []
-    return [*edits, writing.lines_after(unit, first.end_line, after)]
+    runs_on = rest.count("/*") > rest.count("*/") or rest.endswith("\\")
+    placed = None if has_attribute or runs_on else declared_before(unit, loop, loads, stores)
+    return [*placed[0], *placed[1]] if placed else []

@@ -20,8 +20,9 @@ def qualified(subject: Subject, proved: Candidate, overlaps: Collection[Overlap]
 
 
 def _separations(overlaps: Collection[Overlap]) -> list[str]:
-    clauses = []
-    remaining = set(overlaps)
+    tables = sorted({one for one, other in overlaps if one == other})
+    clauses = [f"no two rows of {code(each)} overlap" for each in tables]
+    remaining = {pair for pair in overlaps if pair[0] != pair[1]}
     while remaining:
         names = sorted(name for pair in remaining for name in pair)
         hub = max(names, key=names.count)
