@@ -7,6 +7,7 @@ of its runs. CPU time counts every process. Memory is that of the largest one.
 """
 
 import argparse
+import gc
 import os
 import re
 import resource
@@ -38,6 +39,7 @@ float sum(const float *a, int n) {
     return total;
 }
 """
+ALLOCATIONS_PER_COLLECTION = 20_000  # As in the language server.
 REMARKS = [f"-Rpass{kind}=loop-vectorize" for kind in ("", "-missed", "-analysis")]
 
 
@@ -138,6 +140,7 @@ def compare_warm(file: Path, flags: Sequence[str], runs: int, folder: Path) -> N
         "analysis": partial(timed, analyze),
         "front end": partial(timed, partial(compile_unit, job)),
     }
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     analyze()
     costs = best_of(runs, list(programs.values()))
     print(f"{'':10}{'wall s':>9}{'ratio':>9}")
