@@ -47,14 +47,15 @@ def test_a_sum_leaves_a_branch_that_does_more_or_that_skips_it():
         "both": "\n if (a[i] > 0)\n s += a[i];\n else\n t -= a[i] * a[i];",
         "skipped": "{\n if (a[i] < 0) continue;\n s += a[i];\n }",
         "leaves": "{\n if (a[i] > 0) {\n s += a[i];\n continue;\n }\n c++;\n }",
+        "hides": "{\n if (a[i] > 0) {\n s += a[i];\n NEXT;\n }\n c++;\n }",
     }
-    text = "".join(
+    text = "#define NEXT continue\n" + "".join(
         f"void {name}(float *a, float *out, int n) {{\n float s = 0, t = 0; int c = 0;\n"
         f" for (int i = 0; i < n; i++) {body}\n out[0] = s; out[1] = t; out[2] = c;\n}}\n"
         for name, body in bodies.items()
     )
     asked = Asked(unguarded_sum, text)
-    assert [name for name, found in asked.proposals.items() if not found] == ["leaves"]
+    assert [name for name, found in asked.proposals.items() if not found] == ["leaves", "hides"]
     assert "s += a[i] < 0 ? 0 : a[i];" in asked.edited
     before, after = built_library(text), built_library(asked.edited)
     for name in bodies:

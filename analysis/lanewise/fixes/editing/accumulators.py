@@ -3,17 +3,16 @@
 import re
 
 from lanewise.fixes.editing import writing
+from lanewise.fixes.editing.c_loop_tree import LoopTree, walk
+from lanewise.fixes.editing.debug_types import type_of
+from lanewise.fixes.editing.fortran_shapes import mention_of
 from lanewise.ir.instruction import Instruction
-from lanewise.ir.metadata import Metadata
-from lanewise.ir.module import Function
 from lanewise.loops.locate import SourceLoop
-from lanewise.report import Edit, Language
+from lanewise.report import Edit, Language, Span
 from lanewise.syntax.fortran_forms import Form
 from lanewise.syntax.fortran_text import read_fortran
 from lanewise.unit import Unit
 
-_TRANSPARENT = re.compile(r"DW_TAG_(pointer|array|const|restrict)_type")
-_VARIABLE = re.compile(r"!DI(Local|Global)Variable\(|tag: DW_TAG_member")
 _BITS = {"float": "32", "double": "64"}
 _TYPE = re.compile(r"(real|integer|doubleprecision)(\*\d+)?")
 _LEADING = ("use", "import", "implicit")
@@ -21,44 +20,16 @@ _UNSUITABLE = re.compile(r"save$|block$|associate\(|select(type|rank)\(")
 _NESTED = re.compile(r"(abstract)?interface|type(?!\()")
 
 
-def c_type(unit: Unit, function: Function, name: str, store: Instruction) -> str | None:
-    """Spell the type of what `store` writes through `name`, with its typedef if it has one."""
+def c_type(unit: Unit, loop: SourceLoop, use: Span, store: Instruction) -> str | None:
+    """Spell the type of the expression that `store` writes, with its typedef if it has one."""
     if unit.source.language is not Language.C:
         return "auto"
-    metadata = unit.module.metadata
-    last = re.findall(r"\w+", name)[-1]
-    spellings = set()
-    for reference, text in metadata.nodes.items():
-        if f'name: "{last}"' in text and _VARIABLE.search(text):
-            fields = metadata.fields(reference)
-            if "Local" not in text[:30] or _owner(metadata, reference) == function.subprogram:
-                element = _element(metadata, fields.get("type") or fields.get("baseType"))
-                spellings.add(element if element and _fits(metadata, element, store) else None)
-    names = {metadata.fields(each).get("name") for each in spellings if each}
-    if len(names) == 1 and None not in spellings:
-        return names.pop()
+    tree = LoopTree(unit, loop)
+    node = next((each for each in walk(tree.node) if tree.span(each) == use), None)
+    declared = type_of(tree, node) if node else None
+    if declared and declared.resolved.fields.get("size") == _BITS.get(store.type, store.type[1:]):
+        return declared.unqualified.spelled()
     return store.type if store.type in _BITS else None
-
-
-def _owner(metadata: Metadata, reference: str | None) -> str | None:
-    while reference and "!DISubprogram(" not in metadata.nodes.get(reference, ""):
-        reference = metadata.fields(reference).get("scope")
-    return reference
-
-
-def _element(metadata: Metadata, reference: str | None) -> str | None:
-    while _TRANSPARENT.fullmatch(metadata.fields(reference).get("tag", "")):
-        reference = metadata.fields(reference).get("baseType")
-    return reference
-
-
-def _fits(metadata: Metadata, reference: str | None, store: Instruction) -> bool:
-    while metadata.fields(reference).get("tag") == "DW_TAG_typedef":
-        reference = metadata.fields(reference).get("baseType")
-    fields = metadata.fields(reference)
-    is_float = fields.get("encoding") == "DW_ATE_float"
-    same_size = fields.get("size") == _BITS.get(store.type, store.type[1:])
-    return "encoding" in fields and same_size and is_float == (store.type in _BITS)
 
 
 def fortran_declaration(
@@ -75,7 +46,7 @@ def fortran_declaration(
     if not forms or any(_UNSUITABLE.match(each.keywords) for each in forms):
         return None
     root = like.partition("%")[0].strip().lower()
-    declaration = next((each for each in _own(forms[1:]) if root in _declared(each)), None)
+    declaration = next((each for each in _own(forms[1:]) if _gives_type(each, root)), None)
     leading = [each for each in _own(forms[1:]) if each.keywords.startswith(_LEADING)]
     anchor = declaration or (leading or forms[:1])[-1]
     keyword = writing.keyword_case(unit, loop, "real(kind(" if is_float else "integer(kind(")
@@ -100,22 +71,17 @@ def _own(forms: list[Form]) -> list[Form]:
     return kept
 
 
-def _type_end(form: Form) -> int | None:
-    found = _TYPE.match(form.keywords) or re.match(r"type|class", form.keywords)
+def _type_of(form: Form) -> str | None:
+    found = _TYPE.match(form.keywords)
     if not found:
         return None
-    return form.closers[found.end()] + 1 if found.end() in form.closers else found.end()
+    end = form.closers[found.end()] + 1 if found.end() in form.closers else found.end()
+    return form.statement.spelled(0, end)
 
 
-def _type_of(form: Form) -> str | None:
-    return form.statement.spelled(0, _type_end(form)) if _TYPE.match(form.keywords) else None
-
-
-def _declared(form: Form) -> list[str]:
-    start = _type_end(form)
-    if start is None:
-        return []
-    start = form.code.index("::") + 2 if "::" in form.code else start
-    items = map(form.text, form.items(start, len(form.code)))
+def _gives_type(form: Form, name: str) -> bool:
     # `x*8` has a type of its own, which the statement's would not describe.
-    return [found[1] for each in items if (found := re.match(r"(\w+)(\(.*\))?($|=)", each))]
+    entities = _TYPE.sub("", form.top_level(0, len(form.code)), count=1)
+    has_own = re.search(rf"\b{name}(\(\))?\*", entities)
+    declares = _TYPE.match(form.keywords) or form.keywords.startswith(("type(", "class("))
+    return bool(declares and mention_of(form, name)) and not has_own

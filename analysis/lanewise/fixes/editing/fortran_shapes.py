@@ -101,7 +101,7 @@ class Specifications:
             if not any(each.first <= index <= each.last for each in inner)
             if index > scope.first or scope.kind == "program"
         )
-        found = tuple(filter(None, (_mention(form, name) for form in own)))
+        found = tuple(filter(None, (mention_of(form, name) for form in own)))
         return Array(spelled, name, scope, found) if found else None
 
     def lookup(self, offset: int, spelled: str) -> Array | None:
@@ -117,7 +117,7 @@ class Specifications:
         return None
 
 
-def _mention(form: Form, name: str) -> Mention | None:
+def mention_of(form: Form, name: str) -> Mention | None:
     text = form.code
     if not form.keywords or name not in text:
         return None

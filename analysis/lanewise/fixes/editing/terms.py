@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from tree_sitter import Node
+
 from lanewise.fixes.editing import writing
 from lanewise.fixes.editing.accumulators import fortran_declaration
 from lanewise.fixes.editing.c_loop_tree import LoopTree, walk
@@ -15,6 +17,7 @@ from lanewise.syntax.positions import Positions
 from lanewise.unit import Unit
 
 _C_JUMPS = ("break_statement", "continue_statement", "goto_statement", "return_statement")
+_C_UPDATES = ("assignment_expression", "update_expression")
 _C_OBSTACLES = (*_C_JUMPS, "throw_statement", "lambda_expression", "labeled_statement")
 
 
@@ -50,10 +53,17 @@ def through_terms(unit: Unit, loop: SourceLoop, terms: list[Term]) -> list[Edit]
 def _c_statements(unit: Unit, loop: SourceLoop) -> list[Span]:
     tree = LoopTree(unit, loop)
     body = tree.part("body")
-    if not tree.is_sound or body is None or any(e.type in _C_OBSTACLES for e in walk(body)):
+    if not tree.is_sound or body is None or any(map(_may_jump, walk(body))):
         return []
     nodes = body.named_children if body.type == "compound_statement" else [body]
     return [tree.span(each) for each in nodes if each.type == "if_statement"]
+
+
+def _may_jump(node: Node) -> bool:
+    """A statement that assigns nothing may be a macro for `continue`."""
+    if node.type == "expression_statement":
+        return any(each.type not in _C_UPDATES for each in node.named_children)
+    return node.type in _C_OBSTACLES
 
 
 def _fortran_statements(unit: Unit, loop: SourceLoop) -> list[Span]:

@@ -299,7 +299,7 @@ def _edits(
             loads.append(f"{name} = {use.text}")
             stores.append(f"{use.text} = {name}")
         else:
-            type_ = c_type(unit, place.facts.site.function, use.name, place.stores[0])
+            type_ = c_type(unit, loop, use.span, place.stores[0])
             loads.append(f"{type_ or f'__typeof__({use.text})'} {name} = {use.text};")
             stores.append(f"{use.text} = {name};")
     if unit.fixed_form and not _fit_their_lines(unit, edits):
