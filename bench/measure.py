@@ -77,7 +77,7 @@ def program_speedup(kernel: Path, flags: Sequence[str], compiler: str, folder: P
         objects = folder / f"{name}.o"
         subprocess.run([compiler, *own, "-c", kernel, "-o", objects], check=True)
         defines = [f"-DKERNEL={kernel.stem}", f"-DTRIPS={TRIPS}"]
-        driver = [compiler, "-O2", *defines, KERNELS / "driver.c", objects, "-lm"]
+        driver = [compiler, "-O2", *defines, str(KERNELS / "driver.c"), str(objects), "-lm"]
         subprocess.run([*driver, "-o", programs[-1]], check=True)
     ratios = []
     for _ in range(7):

@@ -18,6 +18,7 @@ class Amount(Enum):
     FEW = "the size, up to 8"
     LESS = "the size less 1"
     MORE = "the size plus 2"
+    ROUND = "the size, rounded up to a multiple of 16"
     SQUARE = "the size squared"
 
     def at(self, size: int) -> int:
@@ -27,6 +28,7 @@ class Amount(Enum):
             Amount.FEW: min(size, 8),
             Amount.LESS: size - 1,
             Amount.MORE: size + 2,
+            Amount.ROUND: -(-size // 16) * 16,
             Amount.SQUARE: size * size,
         }[self]
 
@@ -50,7 +52,7 @@ Knob = tuple[Field, bool] | Link | Region
 Plan = dict[Knob, Choice]  # Only where it departs from the first choice.
 
 _STEP = re.compile(r"inc|.*(stride|step)$", re.I)
-_START = re.compile(r"(i|j|k|n)?_?(start|begin|first|from|lo|low|offset|off)$|[ijk]0$", re.I)
+_START = re.compile(r"[ijknxyz]?_?(start|begin|first|from|lo|low|min|offset|off)$|[ijkxyz]0$", re.I)
 _BAND = re.compile(r"k[lud]?$", re.I)
 _PITCH = re.compile(r"ld\w{1,4}$|.*pitch$", re.I)
 _MOST_CONSTANTS = 8
@@ -66,7 +68,7 @@ class Clues:
 
 
 def clues_in(module: Module, fortran: bool) -> Clues:
-    numbers = []
+    numbers: list[int] = []
     for function in module.definitions:
         for each in function.instructions:
             if each.opcode in ("icmp", "switch"):
@@ -95,13 +97,16 @@ def choices_for(knob: Knob, clues: Clues) -> list[Choice]:
         return [Style.DRAWN, 0.0, 1.0, -1.0] if is_scalar else [Style.DRAWN]
     if kind is Kind.CHOICE:
         return list(field.number.choices[:16]) if is_scalar else [Style.DRAWN]
+    if not is_scalar and kind is Kind.CHARACTER:
+        return [Style.TERMINATED, *clues.letters, Style.INDICES, Style.SMALL, Style.BINARY]
     if not is_scalar:
         styles: list[Choice] = [Style.INDICES, Style.TERMINATED, Style.SMALL, Style.BINARY]
         return [*styles, Style.OFFSETS, Style.DRAWN]
     if kind is Kind.CHARACTER:
         return list(dict.fromkeys([*clues.letters, ord("a"), 0]))
     usual: list[Choice] = [Amount.SIZE, 1, 0, 2, Amount.QUARTER, Amount.LESS, Amount.MORE]
-    return list(dict.fromkeys([_by_name(field, clues), *usual, *clues.numbers, Amount.SQUARE]))
+    usual += [Amount.ROUND, *clues.numbers, Amount.SQUARE]
+    return list(dict.fromkeys([_by_name(field, clues), *usual]))
 
 
 def _by_name(field: Field, clues: Clues) -> Choice:

@@ -14,7 +14,7 @@ from lanewise.measure.harness import INITIALIZE
 from lanewise.measure.observer import Observation, Observer
 from lanewise.measure.probe import blocks_before
 from lanewise.measure.program import Program
-from lanewise.measure.record import End, address_of, padded
+from lanewise.measure.record import End, address_of, padded, slot_at
 from lanewise.measure.refusal import Unsupported
 from lanewise.measure.samples import Maker
 from lanewise.measure.sandbox import MOST_BYTES, Buffer, Sandbox
@@ -59,8 +59,9 @@ def drive(program: Program, sandbox: Sandbox, options: MeasureOptions) -> Driven
             found = search.best(_first_sizes(observer.maker))
         except _CalleeAdded:
             continue
+        faulted = slot_at(found.record.detail) if found.run.end is End.FAULTED else None
         for region in observer.maker.memory.regions:
-            if region.opaque and found.touched(region):
+            if region.opaque and (found.touched(region) or region.slot == faulted):
                 raise Unsupported(f"Lanewise cannot make values of the type of {code(region.name)}")
         if not found.is_valid:
             raise no_inputs(found, program.memory, program.stubs)

@@ -16,7 +16,9 @@ from lanewise.measure.refusal import Unsupported
 from lanewise.process import Limits, run_tool
 from lanewise.report import Language
 
+# Types of ELF sections.
 _DYNAMIC_SYMBOLS = 11
+_CONSTRUCTORS = (14, 15, 16)
 
 
 def generate(ir: str, invocation: Invocation, output: Path, limits: Limits, quick: bool) -> Path:
@@ -32,7 +34,10 @@ def generate(ir: str, invocation: Invocation, output: Path, limits: Limits, quic
 
 def link(objects: Sequence[Path], output: Path, limits: Limits) -> Path:
     _link(objects, output, limits)
-    for name in _imports(output.read_bytes()):
+    elf = output.read_bytes()
+    if any(each[0] in _CONSTRUCTORS for each in _sections(elf)):
+        raise Unsupported("the code would run as soon as it is loaded, which it may not")
+    for name in _imports(elf):
         if not is_allowed(name) and not name.startswith(HOOK_PREFIX):
             raise Unsupported(f"the code needs `{name}`, which measured code may not use")
     return output
@@ -63,10 +68,14 @@ def _run(command: list[str], folder: Path, limits: Limits) -> None:
         raise Unsupported(f"the function could not be built to run by itself: {detail}")
 
 
-def _imports(elf: bytes) -> list[str]:
-    """Return the undefined symbols of a 64-bit little-endian shared library."""
+def _sections(elf: bytes) -> list[tuple[int, ...]]:
+    """Return the type, offset, size and link of each section of a 64-bit little-endian file."""
     start, size, count = struct.unpack_from("<Q10xHH", elf, 0x28)
-    sections = [struct.unpack_from("<4xI16xQQI", elf, start + at * size) for at in range(count)]
+    return [struct.unpack_from("<4xI16xQQI", elf, start + at * size) for at in range(count)]
+
+
+def _imports(elf: bytes) -> list[str]:
+    sections = _sections(elf)
     _, offset, length, linked = next(each for each in sections if each[0] == _DYNAMIC_SYMBOLS)
     symbols = struct.iter_unpack("<I2xH16x", elf[offset : offset + length])
     starts = [sections[linked][1] + name for name, section in symbols if name and not section]

@@ -125,8 +125,8 @@ class _Session:
             analysis = fixed_analysis(program.subject, fix)
             check_host(analysis.unit.compiled.invocation)
             codes[Role.FIXED] = program.built(analysis)
-            verdict = (fix.result.verdict, fix.result.width) if fix.result else (None, None)
-            versions.append(Version(Role.FIXED, *verdict, fix.title))
+            verdict, width = (fix.result.verdict, fix.result.width) if fix.result else (None, None)
+            versions.append(Version(Role.FIXED, verdict, width, fix.title))
         else:
             codes[Role.REFERENCE] = program.reference()
             versions.insert(0, Version(Role.REFERENCE))
@@ -192,5 +192,5 @@ class _Session:
 
 
 def _version(role: Role, code: Code, detail: str | None = None) -> Version:
-    verdict = (code.copy.verdict, code.copy.width) if code.copy else (None, None)
-    return Version(role, *verdict, detail)
+    verdict, width = (code.copy.verdict, code.copy.width) if code.copy else (None, None)
+    return Version(role, verdict, width, detail)

@@ -29,7 +29,7 @@ def _described(maker: Maker, seen: Observation, place: Field) -> str:
     if choice is Style.DRAWN and place.number.kind is Kind.FLOAT:
         return "a random value, mostly near 1" if place.is_scalar else "values of each family"
     if isinstance(choice, Amount | Style):
-        return choice.value
+        return str(choice.value)
     is_letter = place.number.kind is Kind.CHARACTER and 32 < choice < 127
     return code(chr(int(choice))) if is_letter else f"{choice:g}"
 

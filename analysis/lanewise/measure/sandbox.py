@@ -82,7 +82,7 @@ class Sandbox:
     ) -> Run:
         """Call the first library's function, or with a `schedule` time those of all."""
         header = ctypes.sizeof(Record)
-        self._memory[:header] = np.frombuffer(Record(budget=budget), np.uint8)
+        self._memory[:header] = np.frombuffer(bytes(Record(budget=budget)), np.uint8)
         offsets, end = {}, padded(header)
         for position, buffer in enumerate(buffers):
             if buffer.content is not None:

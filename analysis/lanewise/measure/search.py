@@ -37,9 +37,12 @@ class Search:
         starts = []
         for size, family in itertools.product(sizes, (Family.UNIFORM, Family.POSITIVE)):
             starts.append(self._try(Recipe({}, size, family)))
-            if starts[-1].is_valid or starts[-1].run.end is End.TIMED_OUT:
+            last = starts[-1]
+            # Negative values may be what makes a conversion undefined.
+            settled = not last.record.undefined or family is Family.POSITIVE
+            if (last.is_valid and settled) or last.run.end is End.TIMED_OUT:
                 break
-        found = max(starts, key=lambda each: self._score(each)[:2])
+        found = max(starts, key=lambda each: (*self._score(each)[:2], -each.record.undefined))
         if not found.is_valid:
             found = self._explore(found)
         return self._tidied(self._improved(found)) if found.is_valid else found
@@ -71,7 +74,8 @@ class Search:
         behaviours = set()
 
         def offer(seen: Observation) -> None:
-            behaviour = bytes(seen.record.covered), seen.run.end, seen.overrun
+            # A pointer that turns out to lead to an array brings new choices.
+            behaviour = bytes(seen.record.covered), seen.run.end, seen.overrun, *self._knobs(seen)
             if behaviour not in behaviours:
                 behaviours.add(behaviour)
                 rank = [-each for each in self._score(seen)]
@@ -122,7 +126,7 @@ class Search:
     def _improved(self, found: Observation) -> Observation:
         """Look for inputs with defined behaviour, on which the loop runs for longer."""
         most = self._tries + _MOST_IMPROVEMENTS
-        others = self._neighbours(found, (Amount.SQUARE, *self._large_constants))
+        others = self._neighbours(found, self._too_large)
         while _flaws(found) or 3 * found.trips < found.sample.recipe.size:
             if not self._may_go_on(most) or (recipe := next(others, None)) is None:
                 break
@@ -131,12 +135,13 @@ class Search:
             sounder = _flaws(seen) < _flaws(found) and 2 * seen.trips >= found.trips
             if seen.is_valid and (longer or sounder):
                 found = seen
-                others = self._neighbours(found, (Amount.SQUARE, *self._large_constants))
+                others = self._neighbours(found, self._too_large)
         return found
 
     @property
-    def _large_constants(self) -> list[int]:
-        return [each for each in self._maker.clues.numbers if each > 8]
+    def _too_large(self) -> list[Choice]:
+        """These would lengthen any loop, at the cost of no longer following the size."""
+        return [Amount.SQUARE, Amount.ROUND, *(n for n in self._maker.clues.numbers if n > 8)]
 
     def _tidied(self, found: Observation) -> Observation:
         """Make strides 1, keep other loops short, and widen integers that are not indices."""

@@ -11,7 +11,7 @@ from lanewise.measure.cutting import global_words
 from lanewise.measure.harness import CELL, result_type
 from lanewise.measure.record import SLOTS
 from lanewise.measure.refusal import Unsupported
-from lanewise.measure.regions import Memory, Region
+from lanewise.measure.regions import Memory
 from lanewise.measure.shapes import (
     Array,
     DebugShapes,
@@ -26,7 +26,7 @@ from lanewise.measure.shapes import (
 
 LENGTH = "len"  # How the names of Fortran's hidden string lengths start.
 
-_DECLARE = re.compile(rf"    #dbg_declare\(ptr (%{NAME}), (!\d+),")
+_DECLARE = re.compile(rf"    #dbg_declare\(ptr (%{NAME}), (!\d+), !DIExpression\((.*?)\)")
 _UNKNOWN_EXTENT = 1 << 17  # Elements for an `extern float a[]`.
 
 
@@ -94,7 +94,9 @@ class _Variables:
 
     def __init__(self, function: Function, layout: Layout, fortran: bool) -> None:
         self._function, self._layout, self._fortran = function, layout, fortran
-        records = filter(None, map(_DECLARE.match, function.debug_records()))
+        records = list(filter(None, map(_DECLARE.match, function.debug_records())))
+        # For an object that is passed by its address, the stack holds only that address.
+        self._indirect = {each[1] for each in records if each[3] == "DW_OP_deref"}
         self._declared = {each[1]: function.module.metadata.fields(each[2]) for each in records}
 
     def of(self, parameter: str, position: int) -> tuple[dict[str, str], int, bool] | None:
@@ -107,7 +109,7 @@ class _Variables:
             # A truth value or an old-style argument is converted first.
             for each in self._function.users.get(user.name, []) if user.name else [user]:
                 if each.opcode == "store" and (found := self._stored_in(each.values[1])):
-                    return *found, False
+                    return *found, each.values[1] in self._indirect
         return None
 
     def _by_position(
@@ -150,7 +152,7 @@ def add_globals(memory: Memory, uses: Sequence[tuple[Module, str]]) -> None:
             shape = Array(shape.element, _UNKNOWN_EXTENT)
         if len(memory.regions) >= SLOTS:
             raise Unsupported("the function reaches more variables than can be set up")
-        region: Region = memory.add_object(name, shape, 1)
+        region = memory.add_object(name, shape, 1)
         region.symbol = unquote(symbol[1:])
 
 

@@ -12,7 +12,7 @@ from lanewise.measure.record import End
 from lanewise.measure.sandbox import Schedule
 from lanewise.measure.shapes import Kind
 from lanewise.measure.sizing import ASKED_WORK
-from lanewise.measure.trials import Bench, Pair, Trial
+from lanewise.measure.trials import Bench, Pair, Trial, is_usable
 from lanewise.measurement import Family, Spread, Timing
 
 _BATCH_NS = 20_000  # Long beside the clock's step, and short beside a time slice.
@@ -45,7 +45,7 @@ def _tame_trial(bench: Bench, pair: Pair, base: Observation) -> Trial | None:
     """Denormals, and the error paths of math functions, would be timed in place of the loop."""
     for family in (Family.UNIFORM, Family.POSITIVE):
         seen = bench.observer.settle(replace(base.sample.recipe, family=family), ASKED_WORK)
-        trial = bench.trial(pair, seen) if seen.is_valid else None
+        trial = bench.trial(pair, seen) if is_usable(seen, base) else None
         if trial and 2 * seen.trips > base.trips and _is_tame(seen, trial.outputs[0]):
             return trial
     return None

@@ -1,0 +1,83 @@
+from tests.measure.measuring import inputs, measured
+
+
+def test_options_are_searched_and_a_callee_comes_from_another_file(tmp_path):
+    (tmp_path / "same.f90").write_text(
+        "logical function same(a, b)\n character a, b\n same = a == b\nend\n"
+    )
+    text = """
+        subroutine shift(side, m, n, a, lda, x, incx)
+          character side
+          real a(lda, *), x(*)
+          logical same
+          if (lda < m .or. incx == 0) call complain()
+          if (same(side, 'L')) return
+          if (.not. same(side, 'R')) call complain()
+          do j = 1, n
+            do i = 1, m ! <-
+              a(i, j) = a(i, j) + x(1 + (j - 1) * incx)
+            end do
+          end do
+        end
+    """
+    result = measured(text, "shift.f90", folder=tmp_path)
+    chosen = inputs(result)
+    assert (chosen["side"], chosen["incx"], chosen["lda"]) == ("`R`", "1", "the size")
+    assert result.identical and result.comparisons[0].accuracy[0].trips == 40
+    assert any("`same.f90`" in note for note in result.notes)
+
+
+def test_descriptors_derived_types_strings_and_common_blocks():
+    text = """
+        module fields
+          type grid
+            real, allocatable :: v(:, :)
+          end type
+        contains
+          subroutine relax(how, g, goal)
+            character(*) :: how
+            type(grid) :: g
+            real :: goal(:)
+            common /rates/ steps, rate
+            if (how(1:1) /= 'Q') return
+            do i = 1, size(goal) ! <-
+              g%v(i, 2) = goal(i) * rate
+            end do
+          end
+        end
+    """
+    result = measured(text, "kernel.f90")
+    assert {"how", "g%v", "goal", "rates%rate"} <= set(inputs(result))
+    assert 0 < result.comparisons[0].accuracy[0].baseline_error <= 0.5
+
+
+def test_globals_structs_tables_and_an_unused_static_function():
+    result = measured("""
+        typedef struct { float *data; long length; } Span;
+        static const float table[4] = {1, 2, 3, 4};
+        float weights[2] = {0.5f, 2};
+        extern double *scale;
+        static void apply(Span span, const int *kind, int mode) {
+          if (mode == 7)
+            for (long i = 0; i < span.length; i++) // <-
+              span.data[i] = table[kind[i]] * weights[1] * scale[i];
+        }
+    """)
+    chosen = inputs(result)
+    assert (chosen["mode"], chosen["weights"]) == ("7", "its initial value")
+    assert chosen["kind"] == "random indices among the first 2"
+    assert result.identical and "scale" in chosen
+
+
+def test_vectors_in_an_object_and_by_value():
+    text = """
+        #include <vector>
+        struct Rod { std::vector<float> heat; void add(std::vector<float> more); };
+        void Rod::add(std::vector<float> more) {
+          for (std::size_t i = 1; i < heat.size(); i++) // <-
+            heat[i] += more[i - 1];
+        }
+    """
+    result = measured(text, "kernel.cpp")
+    assert set(inputs(result)) == {"heat", "more"}
+    assert result.identical and result.comparisons[0].accuracy[0].trips == 40
