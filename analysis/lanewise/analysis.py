@@ -1,6 +1,6 @@
 """What the rules get to look at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from lanewise.directives.model import Directives
@@ -12,6 +12,7 @@ from lanewise.loops.study import Study
 from lanewise.policy.comments import Comments, read_comments
 from lanewise.process import Limits
 from lanewise.report import Loop
+from lanewise.setbacks import Setbacks
 from lanewise.unit import Unit
 
 
@@ -23,6 +24,7 @@ class Analysis:
     facts: Facts
     reassociation: Reassociation
     limits: Limits
+    setbacks: Setbacks = field(default_factory=Setbacks)
 
     @property
     def unit(self) -> Unit:

@@ -12,6 +12,7 @@ from lanewise.comparison.retargeting import choose_targets, flags_for_target
 from lanewise.compilers.frontend import Compiled, compile_to_ir, fixed_line_length, is_fixed_form
 from lanewise.directives.reading import read_directives
 from lanewise.errors import CompileError, LanewiseError
+from lanewise.excess import refuse_excess, refuse_macro_bomb
 from lanewise.fp.reassociation import Reassociation, Stance, default_stance
 from lanewise.headers.planning import plan_header
 from lanewise.headers.reporting import Skipped, compilations, report_header
@@ -77,8 +78,11 @@ def compile_unit(job: Job) -> Unit:
     fixed_form = is_fixed_form(job.source, flags)
     line_length = fixed_line_length(flags)
     syntax = cache(partial(outline, job.source, fixed_form=fixed_form, line_length=line_length))
-    compiled = _compile(job, meanwhile=lambda _: syntax())
-    return Unit(job.source, syntax(), compiled, fixed_form, line_length)
+    limits = replace(job.limits, when_slow=cache(partial(refuse_macro_bomb, job.source)))
+    compiled = _compile(replace(job, limits=limits), meanwhile=lambda _: syntax())
+    unit = Unit(job.source, syntax(), compiled, fixed_form, line_length)
+    refuse_excess(unit)
+    return unit
 
 
 def _compile(job: Job, meanwhile: Meanwhile) -> Compiled:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import selectors
 import signal
 import subprocess
 import threading
@@ -11,11 +12,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from lanewise.errors import Cancelled, ToolFailure, ToolKilled
+from lanewise import resources
+from lanewise.errors import Cancelled, LanewiseError, ToolFailure, ToolKilled
 
 DEFAULT_TIMEOUT = 120.0
-MEMORY_LIMIT = 8 * 1024**3
 _SECONDS_TO_COLLECT = 1.0
+_SECONDS_BETWEEN_LOOKS = 1.0
+_LOOKS_AT_A_PIPE = 3
+_CHUNK_BYTES = 64 * 1024
 
 # Work to do while a program runs. It is given a way to ask whether the program still does.
 Meanwhile = Callable[[Callable[[], bool]], object]
@@ -62,6 +66,8 @@ class Cancellation:
 class Limits:
     timeout: float = DEFAULT_TIMEOUT  # Seconds for each run of a compiler or of the optimizer.
     cancellation: Cancellation = field(default_factory=Cancellation)
+    # Called once if a program is still running after a second. It raises if waiting is pointless.
+    when_slow: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,8 @@ def run_tool(
         child = subprocess.Popen(
             command,
             cwd=cwd,
+            # A driver that crashes or is killed leaves its temporary files behind.
+            env={**os.environ, "TMPDIR": str(cwd.absolute())} if cwd else None,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log or subprocess.PIPE,
@@ -100,18 +108,60 @@ def run_tool(
 
     with child, limits.cancellation.stopping(stop):
         try:
-            limit_memory(child.pid)
+            resources.confine(child.pid)
             if meanwhile:
                 meanwhile(lambda: child.poll() is None and time.monotonic() < deadline)
-            stdout, stderr = child.communicate(timeout=time_left(deadline, limits))
+            stdout, stderr = _collect(name, child, time_left(deadline, limits), limits)
         except subprocess.TimeoutExpired:
             raise ToolFailure(timeout_message(name, limits)) from None
         finally:
             stop()
     if child.returncode < 0:
+        lacking = resources.shortage(name, child.returncode, stderr)
+        if lacking:  # Unlike `ToolKilled`, this is not worth another try.
+            raise ToolFailure(lacking)
         raise ToolKilled(f"{name} {describe_exit(child.returncode)}")
-    errors = (stderr or b"").decode(errors="replace")
-    return Finished(child.returncode, stdout.decode(errors="replace"), errors)
+    return Finished(child.returncode, stdout, stderr)
+
+
+def _collect(
+    name: str, child: "subprocess.Popen[bytes]", seconds: float, limits: Limits
+) -> tuple[str, str]:
+    """Like `communicate`, but give up on a program that prints without end or can never end."""
+    printed = {pipe.fileno(): bytearray() for pipe in (child.stdout, child.stderr) if pipe}
+    started = time.monotonic()
+    looks = blocked = 0
+    with selectors.PollSelector() as pipes:
+        for pipe in printed:
+            pipes.register(pipe, selectors.EVENT_READ)
+        while pipes.get_map() and (elapsed := time.monotonic() - started) < seconds:
+            for ready, _ in pipes.select(min(seconds - elapsed, _SECONDS_BETWEEN_LOOKS)):
+                printed[ready.fd] += (chunk := os.read(ready.fd, _CHUNK_BYTES))
+                if not chunk:
+                    pipes.unregister(ready.fd)
+            if sum(map(len, printed.values())) > resources.PRINTED_LIMIT:
+                raise ToolFailure(
+                    f"{name} printed more than {resources.PRINTED_LIMIT >> 20} MB; "
+                    "compile the file yourself to see what it says"
+                )
+            if (
+                pipes.get_map()
+                and time.monotonic() - started > (looks + 1) * _SECONDS_BETWEEN_LOOKS
+            ):
+                looks += 1
+                if looks == 1:
+                    limits.when_slow()
+                blocked = blocked + 1 if resources.waits_for_a_writer(child.pid) else 0
+                if blocked == _LOOKS_AT_A_PIPE:
+                    raise LanewiseError(
+                        f"{name} is waiting for a named pipe that nothing writes to; "
+                        "include only regular files"
+                    )
+        if pipes.get_map():
+            raise subprocess.TimeoutExpired(name, seconds)
+    child.wait(time_left(started + seconds, limits))
+    stdout, *stderr = (each.decode(errors="replace") for each in printed.values())
+    return stdout, "".join(stderr)
 
 
 def time_left(deadline: float, limits: Limits) -> float:
@@ -127,6 +177,8 @@ def timeout_message(name: str, limits: Limits) -> str:
 
 
 def describe_exit(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "was killed by SIGKILL, perhaps because the machine ran out of memory"
     if status < 0:
         return f"was killed by {signal.Signals(-status).name}"
     return f"exited with status {status}"
@@ -135,12 +187,3 @@ def describe_exit(status: int) -> str:
 def kill_group(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)
-
-
-def limit_memory(pid: int) -> None:
-    import resource
-
-    # Only Linux can limit another process. The child may also have exited already.
-    if hasattr(resource, "prlimit"):
-        with contextlib.suppress(OSError, ValueError):
-            resource.prlimit(pid, resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))

@@ -1,6 +1,7 @@
 """From an analysis to its report: the findings, and all that is said about each loop."""
 
 from dataclasses import replace
+from functools import partial
 
 from lanewise.analysis import Analysis
 from lanewise.baseline.identity import identified
@@ -18,7 +19,7 @@ from lanewise.source import Source
 
 def report_on(analysis: Analysis, source: Source, flags: Flags) -> FileReport:
     invocation = analysis.unit.compiled.invocation
-    findings, failed_rules = find_problems(analysis)
+    findings, failed_rules = find_problems(analysis, fatal=())
     loops, findings = identified(analysis.unit, _described_loops(analysis), findings)
     build = Build(
         compiler=invocation.compiler,
@@ -26,7 +27,7 @@ def report_on(analysis: Analysis, source: Source, flags: Flags) -> FileReport:
         flags_origin=flags.origin,
         triple=invocation.triple,
         cpu=invocation.cpu,
-        notes=flags.notes + analysis.unit.compiled.notes + failed_rules,
+        notes=flags.notes + analysis.unit.compiled.notes + failed_rules + analysis.setbacks.notes,
     )
     return FileReport(
         path=str(source.path),
@@ -40,16 +41,20 @@ def report_on(analysis: Analysis, source: Source, flags: Flags) -> FileReport:
 
 
 def _described_loops(analysis: Analysis) -> tuple[Loop, ...]:
-    projections = project(analysis)
+    attempt = analysis.setbacks.attempt
+    projections = attempt("the verdict as specified", partial(project, analysis), None) or {}
     described = []
     for source, loop in analysis.loops.items():
         compiled = compiled_as(analysis.study, source)
+        reductions = partial(report_reductions, analysis, compiled)
+        quality = partial(describe_quality, analysis, compiled)
+        floats = partial(summarize, analysis, compiled)
         described.append(
             replace(
                 loop,
-                reductions=report_reductions(analysis, compiled),
-                quality=describe_quality(analysis, compiled),
-                fp=summarize(analysis, compiled),
+                reductions=attempt("what a loop reduces", reductions, ()),
+                quality=attempt("the quality of a loop's vector code", quality, ()),
+                fp=attempt("a loop's floating-point safety", floats, None),
                 specified=projections.get(compiled),
                 ignored=analysis.comments.ignored_at(loop.header),
             )

@@ -1,5 +1,6 @@
 """What a caller asks to have analyzed, and how each build of it becomes one report."""
 
+import errno
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from lanewise.policy.choice import with_choices
 from lanewise.process import Cancellation
 from lanewise.project.settings import find_settings
 from lanewise.report import Failure, FailureKind, FileReport
+from lanewise.resources import no_space_message
 from lanewise.source import language_of, load_source
 
 _log = logging.getLogger(__name__)
@@ -82,7 +84,15 @@ def report_or_failure(path: Path, work: Callable[[], FileReport]) -> FileReport:
         needed = error.dependencies
         return FileReport(str(path), language_of(path), failure=failure, dependencies=needed)
     except OSError as error:
-        failure = Failure(FailureKind.INTERNAL, f"the system refused an operation: {error}")
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        message = no_space_message() if is_full else f"the system refused an operation: {error}"
+        failure = Failure(FailureKind.INTERNAL, message)
+    except MemoryError:
+        failure = Failure(FailureKind.INTERNAL, "Lanewise ran out of memory; split the file")
+    except RecursionError:
+        _log.exception("analysis of %s went too deep", path)
+        message = "something in this file is nested too deeply; if it is not, please report this"
+        failure = Failure(FailureKind.INTERNAL, message)
     except Exception as error:
         _log.exception("analysis of %s failed", path)
         message = f"Lanewise has a bug that this file shows ({error!r}); please report it"

@@ -91,6 +91,8 @@ def load_source(path: Path, text: str | None = None) -> Source:
     encoding = "utf-8"
     if text is None:
         text, encoding = _decode(_read_bytes(path))
+    if len(text) > MAX_SOURCE_BYTES:
+        raise LanewiseError(f"the file is larger than {MAX_SOURCE_BYTES >> 20} MB")
     if "\0" in text:
         raise LanewiseError("this is a binary file, not source text")
     language = language_of(path)

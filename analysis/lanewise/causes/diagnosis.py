@@ -6,6 +6,7 @@ then says what they are, including those that LLVM stopped short of.
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from lanewise.analysis import Analysis
 from lanewise.causes.calls import allocates, call_causes
@@ -45,7 +46,10 @@ def with_causes(analysis: Analysis) -> dict[SourceLoop, Loop]:
 
 
 def _diagnose(analysis: Analysis, facts: CopyFacts) -> tuple[Cause, ...]:
-    causes = _causes(Case(facts, facts.loop, analysis.directives)) if facts.loop else []
+    causes: list[Cause] = []
+    if facts.loop:
+        find = partial(_causes, Case(facts, facts.loop, analysis.directives))
+        causes = analysis.setbacks.attempt("why a loop is scalar", find, causes)
     return _ranked(causes or [cause(CauseKind.OTHER, scalar_reason(facts.copy))])
 
 

@@ -31,6 +31,7 @@ from lanewise.errors import (
 from lanewise.ir.module import Module
 from lanewise.process import Finished, Limits, Meanwhile, describe_exit, run_tool
 from lanewise.report import Language
+from lanewise.resources import shortage
 from lanewise.source import FIXED_FORM_SUFFIXES, NO_INCLUDER, Source
 from lanewise.store import trace
 
@@ -211,10 +212,12 @@ def failure_of(name: str, done: Finished) -> LanewiseError:
         more = f" (and {len(located) - 1} more)" if len(located) > 1 else ""
         message = message.removeprefix("error: ").strip() or "`#error`"
         return CompileError(f"does not compile: {where}: {message}{more}")
+    if lacking := shortage(name, done.status, done.stderr):
+        return ToolFailure(lacking)
     if rejected := _REJECTED_BY_LLVM.search(done.stderr):
         return LanewiseError(f"{name} rejects the flags: {rejected[0]}")
     if _CRASH.search(done.stderr):
-        return ToolFailure(f"{name} crashed on this file")
+        return ToolFailure(f"{name} crashed on this file; very deep nesting is one possible cause")
     if error := _ANY_ERROR.search(done.stderr):
         if INPUT_STEM in error[1]:
             return CompileError(f"does not compile: {error[1].partition(INPUT_STEM)[0]}this file")

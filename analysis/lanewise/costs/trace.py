@@ -18,8 +18,9 @@ _PART = re.compile(rf"^Cost of (\d+) for VF {_WIDTH}: (.*(?:\n  .*)*)", re.M)
 _SCALAR_PART = re.compile(r"^LV: Found an estimated cost of (\d+) for VF 1 For \w+: (.*)", re.M)
 _REFUSED = re.compile(rf"^LV: Not considering vector loop of width {_WIDTH} because (.*)\.", re.M)
 _EXECUTED = re.compile(rf"^Executing best plan with VF={_WIDTH}, UF=(\d+)", re.M)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\d+)?")
 _CHECKS = re.compile(r"^Total cost of runtime checks: (\d+)", re.M)
-_BREAK_EVEN = re.compile(r"^LV: Minimum required TC for runtime checks .*?(\d+)$", re.M)
+_BREAK_EVEN = re.compile(r"^LV: Minimum required TC for runtime checks .*?(?<!\d)(\d++)$", re.M)
 _DEFINITION = re.compile(r"^LV: [^%\n]*?  (%[\w.]+) = .* ; (mark:.*)", re.M)
 _VALUE = re.compile(r"(?:ir<|with factor \d+ at )(%[\w.]+)")
 
@@ -81,7 +82,7 @@ def _read_vector_costs(trace: LoopTrace, text: str) -> None:
         listed, start = text[start : total.start()], total.end()
         if width in trace.per_lane:
             continue  # It is costed again as an epilogue.
-        if not total[2].isdigit():
+        if not total[2].isdecimal() or not _NUMBER.fullmatch(total[3]):
             trace.per_lane[width] = None
             continue
         trace.totals[width] = int(total[2])

@@ -19,7 +19,7 @@ from lanewise.unit import Unit
 
 _CONDITIONAL = re.compile(r"[ \t]*#[ \t]*(if|endif)")
 _MARKED = re.compile(r"lanewise_mark_(\d+)_(.*?)lanewise_end", re.S | re.I)
-_PRAGMA = re.compile(r"^\s*#\s*pragma\s(.*)", re.M)
+_PRAGMA = re.compile(r"^[^\S\n]*+#\s*+pragma\s(.*)", re.M)
 
 
 def active_annotations(

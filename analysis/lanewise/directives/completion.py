@@ -10,8 +10,8 @@ _C_START = re.compile(r'\s*#\s*pragma\s|.*\b_Pragma\s*\(\s*"(?=[^"]*$)')
 _FORTRAN_START = re.compile(r"(?:\s*!|[c*])(\$omp|dir\$|dec\$|gcc\$)[\s&]", re.I)
 _C_COMMENT = re.compile(r"\s*/[/*][/*!]?\s*lanewise:")
 _FORTRAN_COMMENT = re.compile(r"(?:\s*!|[cC*])!?\s*lanewise:")
-_PARTIAL_WORD = re.compile(r"[\w-]*$")
-_OPEN_CLAUSE = re.compile(r"(\w+)\s*\(\s*$")
+_PARTIAL_WORD = re.compile(r"(?<![\w-])[\w-]*+$")
+_OPEN_CLAUSE = re.compile(r"\b(\w++)\s*+\(\s*+$")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lanewise.syntax import Annotation
 from lanewise.unit import Unit
 from lanewise_grammars.catalogue import Placement
 
-_COMMENT = re.compile(r"(?s:/\*.*?\*/)|//.*|(?m:^[ \t]*#.*)")
+_COMMENT = re.compile(r"(?s:/\*.*?(?:\*/|\Z))|//.*|(?m:^[ \t]*#.*)")
 _CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")
 _FUNCTION_PREFIX = re.compile(r'\s*(?:(?:template\b|extern\s*"|\[\[|__attribute__)[^;{}]*)?')
 

@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lanewise.compilers.frontend import (
@@ -15,6 +16,7 @@ from lanewise.compilers.frontend import (
 )
 from lanewise.compilers.targets import target_triple
 from lanewise.compilers.toolchain import find_flang
+from lanewise.errors import LanewiseError
 from lanewise.fortran.includes import follow_includes
 from lanewise.fortran.index import Index
 from lanewise.fortran.scan import INTRINSIC_MODULES, Form, Scan, scan
@@ -55,6 +57,7 @@ class FortranFile:
         self._flags = [*filter(_READING.fullmatch, flags), *shared]
         self._flags += ["-fopenmp"] if _has_openmp(flags) else []
         self._limits = limits
+        self.limits = replace(limits, when_slow=self._refuse_endless)
         form = Form(is_fixed_form(source, flags), fixed_line_length(flags), _has_openmp(flags))
         own = _scan(source.text, form)
         self.search_path = [source.path.absolute().parent]
@@ -64,6 +67,11 @@ class FortranFile:
         )
         self._scans = [own, *(each.scan for each in self.includes.files)]
         trace.searched_for_modules([*self.search_path, *self.includes.folders])
+
+    def _refuse_endless(self) -> None:
+        self._limits.when_slow()
+        if self.includes.endless:
+            raise LanewiseError(self.includes.endless)
 
     @property
     def defines(self) -> set[str]:
@@ -134,7 +142,7 @@ class FortranFile:
         with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
             folder = Path(name)
             copy = write_input(self.source, self._flags, folder)
-            done = run_tool("Flang", [*command, copy.name], self._limits, cwd=folder)
+            done = run_tool("Flang", [*command, copy.name], self.limits, cwd=folder)
             if done.status != 0:
                 raise failure_of("Flang", done)
             return done.stdout, {path.name: path.read_bytes() for path in folder.glob("*.mod")}

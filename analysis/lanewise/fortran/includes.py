@@ -10,6 +10,7 @@ from lanewise.errors import LanewiseError
 from lanewise.fortran.index import Index
 from lanewise.fortran.scan import Form, Scan, scan
 from lanewise.fortran.store import key_of, obtain
+from lanewise.ir.graphs import closure
 from lanewise.process import Cancellation
 from lanewise.source import read_text
 from lanewise.store import trace
@@ -34,6 +35,7 @@ class Includes:
     folders: list[Path] = field(default_factory=list)  # For Flang to search after the user's own.
     # The names that led to no one file, each with the project's files of that name.
     unresolved: dict[str, list[Path]] = field(default_factory=dict)
+    endless: str | None = None  # Why Flang would never finish, if it got to all of them.
 
 
 def follow_includes(
@@ -45,12 +47,16 @@ def follow_includes(
 ) -> Includes:
     """Look where Flang does, and then in the rest of the project."""
     result = Includes()
-    pending = [(name, search_path[0]) for name in names]
+    pending: list[tuple[str, Path, Path | None]] = [(name, search_path[0], None) for name in names]
     seen = set()
-    for name, beside in pending:
-        places = (folder / name for folder in [beside, *search_path, *result.folders])
+    includers: dict[Path, list[Path]] = {}
+    for name, beside, includer in pending:
+        places = [folder / name for folder in [beside, *search_path, *result.folders]]
         found = list(filter(_is_file, places))
         path = found[0] if found else None
+        first = next(filter(os.path.exists, places), None)
+        if first and first != path and not first.is_dir():
+            result.endless = f"the included `{name}` is a device or a pipe, not a regular file"
         if beside != search_path[0] and len({each.resolve() for each in found}) > 1:
             trace.refuse(f"`#include <{name}>` would lead to another file than quotes do")
         if path is None and name == OMP_HEADER:
@@ -64,7 +70,10 @@ def follow_includes(
             path = candidates[0]
             result.folders.append(Path(str(path).removesuffix(name)))
         trace.read(path)
+        includers.setdefault(path.resolve(), []).extend([includer] if includer else [])
         if path.resolve() in seen:
+            if includer and path.resolve() in closure([includer], includers):
+                result.endless = result.endless or _circular(name, result.files)
             continue
         seen.add(path.resolve())
         try:
@@ -73,8 +82,15 @@ def follow_includes(
             text = ""  # Flang says what is wrong, if the line is compiled at all.
         included = Included(path.resolve(), text, scan(text, form))
         result.files.append(included)
-        pending += [(inner, path.parent) for inner in included.scan.includes]
+        pending += [(inner, path.parent, included.path) for inner in included.scan.includes]
     return result
+
+
+def _circular(name: str, files: Sequence[Included]) -> str | None:
+    """An include guard may end the circle."""
+    if any(re.search(r"#[ \t]*(?:if|pragma)", each.text, re.I) for each in files):
+        return None
+    return f"`{name}` includes itself; remove the circular INCLUDE"
 
 
 def _is_file(path: Path) -> bool:

@@ -47,7 +47,7 @@ def compile_fortran(
     try:
         folders = main.module_folders(builder.modules_for_main())
         flags = [*flags, *(f"-I{folder}" for folder in main.includes.folders)]
-        compiled = compile_to_ir(source, flags, limits, folders, meanwhile)
+        compiled = compile_to_ir(source, flags, main.limits, folders, meanwhile)
     except LanewiseError as error:
         error.args = (builder.advised(error, main),)
         error.dependencies = builder.dependencies()

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lanewise.loops.algorithms import ALGORITHMS
 
-_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|\'\\?.\'', re.S)
+_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:\\.|[^"\\\n])*+"?|\'\\?.\'', re.S)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.M)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\r?\n|[^\n])*", re.M)
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|[^\n])*)", re.M)
@@ -14,7 +14,7 @@ _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|ifdef|elif)\b(.*)", re.M)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _LOOP = re.compile(r"\bfor\s*\(|\bwhile\s*\((?!\s*(0|false)\s*\))|\bgoto\b")
 _HIDDEN_LOOP = re.compile(rf"\bvalarray\b|(?<![\w.>])(?:{'|'.join(sorted(ALGORITHMS))})\s*[(<]")
-_ONLY_FOR_CXX = re.compile(r"#\s*if(def|\s+defined)\W*__cplusplus.*?#\s*(endif|else)", re.S)
+_ONLY_FOR_CXX = re.compile(r"#\s*if(def|\s+defined)\W*__cplusplus.*?(#\s*(endif|else)|\Z)", re.S)
 _CXX = re.compile(
     r"\btemplate\s*<|\bnamespace\s+[\w{]|\bclass\s+\w+\s*[:{;]|\w::\w|\b(public|private)\s*:"
     r"|#\s*include\s*<\w+>|\busing\s+\w+\s*=|\b\w+_cast\s*<"

@@ -15,7 +15,7 @@ from lanewise.slices.pieces import Piece
 _FAR_REACHING = re.compile(
     r"^[ \t]*#(?![ \t]*pragma[ \t]+(?:omp(?! declare| threadprivate)|clang (?:loop|fp)|STDC"
     r"|(?:GCC )?(?:ivdep|unroll|novector)|nounroll|vector|simd)\b)"
-    r"|_Pragma|__COUNTER__|\\$|\$.*(?:declare|threadprivate|inline|ignore_tkr)",
+    r"|_Pragma|__COUNTER__|\\$|^[^$\n]*+\$.*(?:declare|threadprivate|inline|ignore_tkr)",
     re.M | re.I,
 )
 

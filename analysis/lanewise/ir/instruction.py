@@ -20,8 +20,9 @@ _NO_FLAGS = frozenset[str]()
 _CONSTANT_EXPRESSIONS = CASTS | {"getelementptr", "splat", "add", "sub", "xor", "mul"}
 _POINTER_POSITIONS = {"load": 0, "store": 1}
 _HEAD = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?(\w+) ?")
-_ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
-_LOCATION = re.compile(r", !dbg (!\d+)")
+# No quote follows these, so one that is inside a name or in assembly text is passed over.
+_ATTACHMENT = re.compile(r', !([\w.]+) (!\d++)(?=[^"]*+$)')
+_LOCATION = re.compile(r', !dbg (!\d++)(?=[^"]*+$)')
 _LABEL = re.compile(rf"label %({NAME})")
 _CALLEE = re.compile(rf'([@%]{NAME}|asm [^"]*"[^"]*", "[^"]*")\(')
 _TYPE_START = re.compile(r"void$|ptr$|i\d+$|half$|b?float$|double$|\w*fp\d+$|token$|[<\[{%]")
@@ -199,7 +200,7 @@ class Instruction:
     def pointer(self) -> str | None:
         """The address that a load or store accesses."""
         position = _POINTER_POSITIONS.get(self.opcode)
-        return self.values[position] if position is not None else None
+        return None if position is None or position >= len(self.values) else self.values[position]
 
 
 def parse_operand(text: str, implied_type: str = "") -> Operand:

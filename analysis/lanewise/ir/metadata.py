@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lanewise.ir.tokens import split_outer, unquote
 
-_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
+_FIELD = re.compile(r'\b(\w++): ("[^"]*"|[^,)]+)')
 _LOCATION = re.compile(
     r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?"
 )

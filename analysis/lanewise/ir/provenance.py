@@ -21,7 +21,8 @@ from lanewise.ir.variables import variables_of
 LOOP_COLUMN = 65535  # The largest column that LLVM stores.
 MARK_IN_TEXT = re.compile(r"\bmark:(\d+)(?::(\d+))?")
 
-_DEBUG_ATTACHMENT = re.compile(r",? !(?:dbg|heapallocsite) !\d+")
+# Not inside a string, where an odd number of quotes would follow.
+_DEBUG_ATTACHMENT = re.compile(r',? !(?:dbg|heapallocsite) !\d++(?=(?:[^"]*+"[^"]*+")*+[^"]*+$)')
 _REFERENCE = re.compile(r"!\d+")
 
 # The front-end calls through which code was inlined, innermost first, as module lines.

@@ -24,7 +24,7 @@ _ARRAY_RUNTIME = re.compile(
     r"|Any|All(?!oc)|Transpose|Spread|Pack|Unpack|Reshape|Cshift|Eoshift)"
 )
 _INPUT_OUTPUT = re.compile(r"\b(read|write)\s*\(|\bprint\b", re.I)
-_LABEL_AND_NAME = re.compile(r"(^ *\d+[ \t]+|\b(?=\w+ *:))(\w+ *:[ \t]*(&\s*&?\s*)?)?\Z", re.M)
+_LABEL_AND_NAME = re.compile(r"(^ *\d+[ \t]+|\b(?=\w+ *:))(\w+ *:[ \t]*(&\s*+&?\s*+)?)?\Z", re.M)
 _NOT_CODE = re.compile(r"\s*($|#|//|/\*|\*|!|_Pragma\b)")
 
 
@@ -74,7 +74,7 @@ def _is_blank(unit: Unit, gap: str) -> bool:
         comment = re.compile(r"[cC*](\s|$|[-*=$])" if unit.fixed_form else r"$^")
         blank = all(_NOT_CODE.match(line) or comment.match(line) for line in lines)
         return blank and re.fullmatch(r"[\s\d]*(\w+\s*:\s*)?", last) is not None
-    code = re.sub(r"(?s:/\*.*?\*/)|//.*|(?m:^[ \t]*#.*)", "", gap)
+    code = re.sub(r"(?s:/\*.*?(?:\*/|\Z))|//.*|(?m:^[ \t]*#.*)", "", gap)
     return code.strip() == ""
 
 

@@ -1,29 +1,26 @@
 """Running every rule, so that one problem gets one finding."""
 
-import logging
+from functools import partial
 
 from lanewise.analysis import Analysis
-from lanewise.errors import Cancelled, LanewiseError
+from lanewise.errors import LanewiseError
 from lanewise.report import Finding
 from lanewise.rules.registry import Problem, Rule, all_rules
-from lanewise.store import trace
-
-_log = logging.getLogger(__name__)
+from lanewise.setbacks import Setbacks
 
 
-def find_problems(analysis: Analysis) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
-    """Return the findings, and a note for each rule that could not be checked."""
+def find_problems(
+    analysis: Analysis, *, fatal: tuple[type[Exception], ...] = (LanewiseError,)
+) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
+    """Return the findings, and a note for each rule that failed with anything not `fatal`."""
+
+    def check(rule: Rule) -> list[tuple[Rule, Problem]]:
+        return [(rule, problem) for problem in dict.fromkeys(rule.check(analysis))]
+
     found: list[tuple[Rule, Problem]] = []
-    notes = []
+    setbacks = Setbacks(fatal)
     for rule in all_rules().values():
-        try:
-            found += [(rule, problem) for problem in dict.fromkeys(rule.check(analysis))]
-        except (Cancelled, LanewiseError):
-            raise
-        except Exception as error:
-            _log.exception("rule %s failed", rule.name)
-            trace.refuse(f"`{rule.name}` failed")
-            notes.append(f"`{rule.name}` was not checked, because of a bug in it ({error!r})")
+        found += setbacks.attempt(f"`{rule.name}`", partial(check, rule), [])
     mistakes = (Problem(each.comment, each.message) for each in analysis.comments.other_mistakes)
     found = [
         (rule, problem) for rule, problem in found if not _is_ignored(analysis, rule, problem)
@@ -39,7 +36,7 @@ def find_problems(analysis: Analysis) -> tuple[tuple[Finding, ...], tuple[str, .
         for rule, problem in found
         if (rule.name, problem.loop) not in silenced
     ]
-    return tuple(sorted(findings, key=lambda each: (each.span, each.rule))), tuple(notes)
+    return tuple(sorted(findings, key=lambda each: (each.span, each.rule))), setbacks.notes
 
 
 def _is_ignored(analysis: Analysis, rule: Rule, problem: Problem) -> bool:

@@ -16,10 +16,10 @@ from lanewise.process import (
     Limits,
     describe_exit,
     kill_group,
-    limit_memory,
     time_left,
     timeout_message,
 )
+from lanewise.resources import confine
 
 NAME = "the optimizer"
 _PATIENCE = 0.1  # Seconds for a worker to end a cancelled job, before it is killed itself.
@@ -40,7 +40,7 @@ class _Worker:
             bufsize=0,
             start_new_session=True,
         )
-        limit_memory(self.process.pid)
+        confine(self.process.pid)
         self.is_ready = True
 
     def run(self, folder: Path, limits: Limits, meanwhile: Callable[[], object]) -> int:

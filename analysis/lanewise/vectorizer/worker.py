@@ -58,11 +58,15 @@ def optimize(module: Any, machine: Any, job: dict[str, Any]) -> None:
 def run_child(folder: Path) -> None:
     status = 1
     try:
+        # Python ignores it, and LLVM would carry on with its log cut short.
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT, 0o600)
         os.dup2(log, 1)
         os.dup2(log, 2)
         run_job(folder)
         status = 0
+    except MemoryError:
+        print("error: out of memory", file=sys.stderr, flush=True)
     except Exception as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
     finally:
