@@ -1,6 +1,6 @@
 """How many functions `lanewise measure` can run, and how well its speed-ups hold.
 
-    python bench/measure.py coverage PATH... [--every-loop] [--timing] [-- FLAGS]
+    python bench/measure.py coverage PATH... [--every-loop] [--timing] [--size N] [-- FLAGS]
     python bench/measure.py agreement [--compiler clang-22]
 
 `coverage` measures the last innermost loop of each function. A file's own flags come from a line
@@ -58,7 +58,7 @@ def coverage(options: argparse.Namespace, default: Sequence[str]) -> int:
         flags = flags_of(path, default)
         for loop in chosen_loops(path, flags, options.every_loop):
             start = time.monotonic()
-            chosen = MeasureOptions(timing=options.timing)
+            chosen = MeasureOptions(sizes=tuple(options.size), timing=options.timing)
             result = measure_loop(path, loop.span.line, flags=flags, options=chosen)
             counts["foreign" if _FOREIGN.search(result.reason or "") else result.status] += 1
             place = f"{path.name}:{loop.span.line} {loop.function}"
@@ -111,6 +111,7 @@ def main() -> int:
     first = commands.add_parser("coverage")
     first.add_argument("paths", nargs="+", type=Path)
     first.add_argument("--every-loop", action="store_true")
+    first.add_argument("--size", type=int, action="append", default=[])
     first.add_argument("--timing", action="store_true")
     commands.add_parser("agreement").add_argument("--compiler", default="clang-22")
     options = parser.parse_args(words[:split])

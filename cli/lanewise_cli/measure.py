@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from lanewise.api import measure_loop
+from lanewise.describe.markdown import escaped
 from lanewise.describe.measurement import describe_measurement
 from lanewise.errors import LanewiseError
 from lanewise.measurement import Measurement, MeasureOptions, Progress, Setting
 from lanewise.project.layout import opened_folder
+from lanewise_cli.check import check_output_name, deliver
 from lanewise_cli.explain import parse_place, print_markdown
 from lanewise_cli.parallel import exiting_on_sigterm
 from lanewise_cli.terminal import printable, wants_colour, write_output
@@ -21,6 +23,7 @@ from lanewise_cli.terminal import printable, wants_colour, write_output
 
 def measure(options: argparse.Namespace) -> int:
     path, line = parse_place(options.place)
+    check_output_name(options.output)
     chosen = MeasureOptions(
         seed=options.seed,
         sizes=tuple(size for text in options.size for size in _sizes(text)),
@@ -43,7 +46,14 @@ def measure(options: argparse.Namespace) -> int:
     except LanewiseError as error:
         raise LanewiseError(f"{path}: {error}") from None
     if options.format == "json":
-        write_output(json.dumps(as_json(result), indent=2, allow_nan=False) + "\n")
+        deliver(json.dumps(as_json(result), indent=2, allow_nan=False) + "\n", options.output)
+    elif options.format == "html":
+        from lanewise_cli.formats.html_report import render_measurement
+
+        deliver(render_measurement(result, f"{path}:{result.line}"), options.output)
+    elif options.output:
+        heading = escaped(printable(f"{path}:{result.line}, in {result.function}"))
+        deliver(f"{heading}\n\n{describe_measurement(result)}\n", options.output)
     else:
         write_output(printable(f"{path}:{result.line}, in {result.function}") + "\n\n")
         print_markdown(describe_measurement(result))

@@ -27,6 +27,19 @@ def test_options_are_searched_and_a_callee_comes_from_another_file(tmp_path):
     assert any("`same.f90`" in note for note in result.notes)
 
 
+def test_a_stride_is_small_unless_it_separates_rows():
+    result = measured("""
+        void rows(float *a, const float *x, int stride, int gap, int m, int n) {
+          if (gap == 1) return;
+          for (int r = 0; r < m; r++)
+            for (int c = 0; c < n; c++) // <-
+              a[r * stride + c] += x[c * gap] * x[r];
+        }
+    """)
+    chosen = inputs(result)
+    assert (chosen["stride"], chosen["gap"]) == ("the size", "2")
+
+
 def test_descriptors_derived_types_strings_and_common_blocks():
     text = """
         module fields
@@ -34,12 +47,13 @@ def test_descriptors_derived_types_strings_and_common_blocks():
             real, allocatable :: v(:, :)
           end type
         contains
-          subroutine relax(how, g, goal)
+          subroutine relax(how, on, g, goal)
+            logical :: on
             character(*) :: how
             type(grid) :: g
             real :: goal(:)
             common /rates/ steps, rate
-            if (how(1:1) /= 'Q') return
+            if (how(1:1) /= 'Q' .or. .not. on) return
             do i = 1, size(goal) ! <-
               g%v(i, 2) = goal(i) * rate
             end do

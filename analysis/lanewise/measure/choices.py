@@ -51,7 +51,7 @@ Choice = Amount | Style | int | float
 Knob = tuple[Field, bool] | Link | Region
 Plan = dict[Knob, Choice]  # Only where it departs from the first choice.
 
-_STEP = re.compile(r"inc|.*(stride|step)$", re.I)
+_STEP = re.compile(r"inc\w?$|step$", re.I)
 _START = re.compile(r"[ijknxyz]?_?(start|begin|first|from|lo|low|min|offset|off)$|[ijkxyz]0$", re.I)
 _BAND = re.compile(r"k[lud]?$", re.I)
 _PITCH = re.compile(r"ld\w{1,4}$|.*pitch$", re.I)
@@ -104,6 +104,8 @@ def choices_for(knob: Knob, clues: Clues) -> list[Choice]:
         return [*styles, Style.OFFSETS, Style.DRAWN]
     if kind is Kind.CHARACTER:
         return list(dict.fromkeys([*clues.letters, ord("a"), 0]))
+    if _STEP.match(_own_name(field)):
+        return list(dict.fromkeys([1, 2, *clues.numbers, Amount.SIZE]))
     usual: list[Choice] = [Amount.SIZE, 1, 0, 2, Amount.QUARTER, Amount.LESS, Amount.MORE]
     usual += [Amount.ROUND, *clues.numbers, Amount.SQUARE]
     return list(dict.fromkeys([_by_name(field, clues), *usual]))
@@ -111,7 +113,7 @@ def choices_for(knob: Knob, clues: Clues) -> list[Choice]:
 
 def _by_name(field: Field, clues: Clues) -> Choice:
     name = _own_name(field)
-    if _STEP.match(name) or re.fullmatch(rf"{LENGTH}\d+", name):
+    if re.fullmatch(rf"{LENGTH}\d+", name):
         return 1
     if _START.match(name):
         return clues.base

@@ -50,7 +50,13 @@ class Observation:
         return range((low - start) // region.stride, -((start - high) // region.stride))
 
     @property
+    def distinct(self) -> int:
+        """How many bytes it accessed. This is too low where there are many."""
+        return sum(self.record.touches[each.slot].distinct for each in self.sample.extents)
+
+    @property
     def footprint(self) -> int:
+        """How many bytes lie between the first and the last access to each buffer."""
         return sum(len(self.touched(each)) * each.stride for each in self.sample.extents)
 
 

@@ -22,11 +22,11 @@ class End(IntEnum):
 
 
 class Touch(ctypes.Structure):
-    """The addresses that were accessed in one slot, and how many bytes in all."""
+    """The addresses that were accessed in one slot, and roughly how many distinct bytes."""
 
     _fields_ = [
         (name, ctypes.c_int64)
-        for name in ("low", "high", "written_low", "written_high", "accesses")
+        for name in ("low", "high", "written_low", "written_high", "distinct")
     ]
 
 

@@ -82,9 +82,13 @@ class Search:
                 heapq.heappush(queue, (rank, next(order), self._neighbours(seen)))
 
         offer(best)
+        paired = None
         while queue and not best.is_valid and self._may_go_on(_MOST_TRIES):
             if (recipe := next(queue[0][2], None)) is None:
                 heapq.heappop(queue)
+                if not queue and paired is not best:
+                    paired = best
+                    queue.append(([0], next(order), self._pairs(best)))
                 continue
             seen = self._try(recipe)
             offer(seen)
@@ -123,6 +127,17 @@ class Search:
         for row in itertools.zip_longest(*columns):
             yield from filter(None, row)
 
+    def _pairs(self, seen: Observation) -> Iterator[Recipe]:
+        """Fortran's `.and.` is one branch, so meeting half of a condition shows no progress."""
+        plan = seen.sample.recipe.plan
+        earlier: list[Recipe] = []
+        for recipe in self._neighbours(seen):
+            change = dict(recipe.plan.items() - plan.items())
+            for other in earlier:
+                if all(other.plan.get(knob) == plan.get(knob) for knob in change):
+                    yield replace(other, plan={**other.plan, **change})
+            earlier.append(recipe)
+
     def _improved(self, found: Observation) -> Observation:
         """Look for inputs with defined behaviour, on which the loop runs for longer."""
         most = self._tries + _MOST_IMPROVEMENTS
@@ -144,7 +159,7 @@ class Search:
         return [Amount.SQUARE, Amount.ROUND, *(n for n in self._maker.clues.numbers if n > 8)]
 
     def _tidied(self, found: Observation) -> Observation:
-        """Make strides 1, keep other loops short, and widen integers that are not indices."""
+        """Make strides small, keep other loops short, and widen integers that are not indices."""
         for knob in self._knobs(found):
             if not isinstance(knob, tuple):
                 continue
@@ -162,10 +177,10 @@ class Search:
         return not more_work and seen.footprint <= found.footprint + 64
 
     def _smaller(self, found: Observation, knob: tuple[Field, bool]) -> Observation:
-        if _is_sparse(found):
-            seen = self._try(_changed(found, knob, 1))
+        for stride in (1, 2) if 2 * found.footprint > 3 * found.distinct else ():
+            seen = self._try(_changed(found, knob, stride))
             same_work = seen.record.iterations == found.record.iterations
-            if _as_good(seen, found) and same_work and 2 * seen.footprint < found.footprint:
+            if _as_good(seen, found) and same_work and _closes_gaps(seen, found):
                 return seen
         if found.record.all_iterations > 4 * found.trips:
             seen = self._try(_changed(found, knob, Amount.FEW))
@@ -188,10 +203,7 @@ def _as_good(seen: Observation, found: Observation) -> bool:
     return seen.is_valid and seen.trips >= found.trips and _flaws(seen) <= _flaws(found)
 
 
-def _is_sparse(seen: Observation) -> bool:
-    """Does it skip most of some buffer?"""
-    return any(
-        len(seen.touched(region)) * region.stride > 4 * seen.record.touches[region.slot].accesses
-        for region in seen.sample.extents
-        if region.is_array
-    )
+def _closes_gaps(seen: Observation, found: Observation) -> bool:
+    """Does it touch as much in less space? A stride that made rows overlap would touch less."""
+    gaps_before, gaps = found.footprint - found.distinct, seen.footprint - seen.distinct
+    return seen.distinct >= 0.9 * found.distinct and 4 * gaps < 3 * gaps_before

@@ -31,7 +31,7 @@ typedef long double Wide;
 enum { RUNNING, FINISHED, CALLED, FAULTED, EXHAUSTED, STRAYED };
 
 typedef struct {
-  int64_t low, high, written_low, written_high, accesses;
+  int64_t low, high, written_low, written_high, distinct;
 } Touch;
 
 typedef struct {
@@ -100,7 +100,10 @@ void lanewise_touch(int64_t address, int64_t size, int64_t writes) {
   Touch *touch = &record->touches[slot];
   widen(&touch->low, &touch->high, address, size);
   if (writes) widen(&touch->written_low, &touch->written_high, address, size);
-  touch->accesses += size;
+  static uint8_t visited[1 << 20];
+  uint8_t *mark = &visited[(address / size + slot * 40503) % sizeof visited];
+  touch->distinct += *mark ? 0 : size;
+  *mark = 1;
   spend(1 + size / 64);
 }
 
