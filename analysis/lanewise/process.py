@@ -67,7 +67,7 @@ class Limits:
     timeout: float = DEFAULT_TIMEOUT  # Seconds for each run of a compiler or of the optimizer.
     cancellation: Cancellation = field(default_factory=Cancellation)
     # Called once if a program is still running after a second. It raises if waiting is pointless.
-    when_slow: Callable[[], object] = lambda: None
+    when_slow: Callable[[], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def _collect(
                 and time.monotonic() - started > (looks + 1) * _SECONDS_BETWEEN_LOOKS
             ):
                 looks += 1
-                if looks == 1:
+                if looks == 1 and limits.when_slow:
                     limits.when_slow()
                 blocked = blocked + 1 if resources.waits_for_a_writer(child.pid) else 0
                 if blocked == _LOOKS_AT_A_PIPE:

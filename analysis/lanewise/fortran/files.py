@@ -69,7 +69,8 @@ class FortranFile:
         trace.searched_for_modules([*self.search_path, *self.includes.folders])
 
     def _refuse_endless(self) -> None:
-        self._limits.when_slow()
+        if self._limits.when_slow:
+            self._limits.when_slow()
         if self.includes.endless:
             raise LanewiseError(self.includes.endless)
 

@@ -79,7 +79,7 @@ class Function:
 
     @cached
     def subprogram(self) -> str | None:
-        found = re.search(r" !dbg (!\d+)", self.header)
+        found = re.search(r' !dbg (!\d++)(?=[^"]*+$)', self.header)
         return found[1] if found else None
 
     @cached

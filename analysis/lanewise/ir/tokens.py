@@ -7,6 +7,7 @@ _NESTED = re.compile(r'["(\[{<]')
 _ONLY_OUTER_COMMAS = re.compile(r'(?:[^"()\[\]{}<>]++|<[\w ]*+>|\[[\w ]*+\])*+')
 _BRACKETS = re.compile(r'"[^"]*"|[()\[\]{}<>]')
 _PIECES = re.compile(r'"[^"]*"|[()\[\]{}<>, ]|[^"()\[\]{}<>, ]+')
+_ESCAPE = re.compile(rb"\\(?:(\\)|([0-9A-Fa-f]{2}))")
 _OPENERS = frozenset("([{<")
 _CLOSERS = frozenset(")]}>")
 
@@ -48,5 +49,5 @@ def unquote(name: str) -> str:
     if not name.startswith('"'):
         return name
     escaped = name[1:-1].encode()
-    raw = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda code: bytes([int(code[1], 16)]), escaped)
+    raw = _ESCAPE.sub(lambda code: code[1] or bytes([int(code[2], 16)]), escaped)
     return raw.decode(errors="replace")

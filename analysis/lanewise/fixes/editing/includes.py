@@ -10,7 +10,7 @@ from lanewise.unit import Unit
 _PREPROCESSOR = re.compile(r"[ \t]*#[ \t]*(if|el|endif|include)(.*)")
 # Comments that stand apart, include guards, and feature macros such as `_GNU_SOURCE`.
 _FILE_HEAD = re.compile(
-    r"(\s*((//.*\n)+|/\*((?!\*/)(?s:.))*\*/[ \t]*\n)"
+    r"(\s*((//.*\n)++|/\*((?!\*/)(?s:.))*\*/[ \t]*\n)"
     r"([ \t]*\n|(?=\s*#\s*(ifndef|define _|pragma o)))"
     r"|\s*#\s*(pragma once|ifndef \w+\n#\s*define \w+[ \t]*|define _\w+.*)\n)*"
 )
