@@ -5,10 +5,9 @@ import contextlib
 import gc
 import logging
 import signal
-import threading
 
 from lsprotocol import types
-from pygls.io_ import StdoutWriter, run_async
+from pygls.io_ import StdoutWriter
 
 from lanewise_server import stdio
 from lanewise_server.features import (
@@ -22,11 +21,13 @@ from lanewise_server.features import (
     hover,
     inlay_hints,
     inspection,
+    measuring,
     options,
     progress,
     status,
     sync,
 )
+from lanewise_server.listening import listen
 from lanewise_server.server import Server
 
 FEATURES = (
@@ -44,6 +45,7 @@ FEATURES = (
     inspection,
     code_actions,
     fixing,
+    measuring,
 )
 STOP_TIMEOUT = 5.0
 ALLOCATIONS_PER_COLLECTION = 20_000  # One report makes thousands of objects, and no cycles.
@@ -104,9 +106,4 @@ async def _run(server: Server, input_descriptor: int) -> int:
 async def _listen(server: Server, input_descriptor: int) -> None:
     """Handle messages until the client goes away, which it may do in the middle of one."""
     with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
-        await run_async(
-            stop_event=threading.Event(),
-            reader=stdio.read_in_background(input_descriptor),
-            protocol=server.protocol,
-            error_handler=server.report_server_error,
-        )
+        await listen(server, stdio.read_in_background(input_descriptor))
