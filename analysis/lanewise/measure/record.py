@@ -1,6 +1,7 @@
 """Where buffers lie in the runner's memory, and what a run writes down. See support.c."""
 
 import ctypes
+import mmap
 from enum import IntEnum
 
 # Each buffer has a slot to itself, at the same address in every version. The rest of the slot is
@@ -9,6 +10,9 @@ ARENA = 1 << 36
 SLOT_SIZE = 1 << 30
 SLOTS = 256
 ALIGNMENT = 64
+# Caches tell addresses apart by their low bits. Buffers exactly a slot apart evict each other
+# from the first-level cache of AMD processors, which can halve a vector loop's speed.
+_STAGGER = 29 * mmap.PAGESIZE
 
 
 class End(IntEnum):
@@ -48,7 +52,7 @@ def padded(size: int) -> int:
 
 def address_of(slot: int, size: int) -> int:
     """Return where a buffer starts: aligned, and as near to its guard page as that allows."""
-    return ARENA + slot * SLOT_SIZE + SLOT_SIZE // 2 - padded(size)
+    return ARENA + slot * (SLOT_SIZE + _STAGGER) + SLOT_SIZE // 4 - padded(size)
 
 
 def slot_at(address: int) -> int | None:
