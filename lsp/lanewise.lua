@@ -2,6 +2,7 @@
 -- vim.lsp.enable("lanewise"). docs/editors.md describes the settings.
 
 local has_automatic_lenses = vim.lsp.codelens.enable ~= nil -- From 0.12.
+local INFO, WARN = vim.log.levels.INFO, vim.log.levels.WARN
 
 --- Ask about the loop that a command names, and pass the answer to `show`.
 local function ask(method, command, context, kind, show)
@@ -9,7 +10,7 @@ local function ask(method, command, context, kind, show)
   local params = { uri = command.arguments[1], id = command.arguments[2], kind = kind }
   client:request(method, params, function(err, result)
     if err or not result then
-      vim.notify(err and err.message or "That loop is no longer in the file.", vim.log.levels.WARN)
+      vim.notify(err and err.message or "That loop is no longer in the file.", WARN)
     else
       show(result)
     end
@@ -58,6 +59,88 @@ local function code_command(kind, filetype)
       vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, desc = "Close the listing" })
     end)
   end
+end
+
+--- It takes the focus, so that it can be scrolled, unless the user is typing.
+local function show_measurement(result)
+  if not result.measured or vim.fn.mode() ~= "n" or vim.fn.getcmdwintype() ~= "" then
+    vim.notify(result.place .. ": " .. result.summary, result.measured and INFO or WARN)
+    return
+  end
+  local buffer = vim.api.nvim_create_buf(false, true)
+  local lines = vim.split(result.markdown, "\n")
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  vim.bo[buffer].modeline = false
+  vim.bo[buffer].modifiable = false
+  vim.bo[buffer].bufhidden = "wipe"
+  local width = math.max(math.min(100, vim.o.columns - 4), 1)
+  local height = math.max(math.min(#lines, vim.o.lines - 5), 1)
+  local window = vim.api.nvim_open_win(buffer, true, {
+    relative = "editor",
+    row = 1,
+    col = (vim.o.columns - width - 2) / 2,
+    width = width,
+    height = height,
+    style = "minimal",
+    border = "rounded",
+    title = (" %s: %s "):format(result.place, result.summary),
+    footer = " q closes ",
+    footer_pos = "right",
+  })
+  vim.wo[window].conceallevel, vim.wo[window].concealcursor = 2, "n"
+  vim.wo[window].wrap, vim.wo[window].linebreak = true, true
+  pcall(vim.treesitter.start, buffer, "markdown")
+  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, desc = "Close the measurement" })
+end
+
+local function on_measurement(err, result)
+  vim.api.nvim_echo({ { "" } }, false, {})
+  if err then
+    vim.notify(err.message, WARN)
+  elseif result then
+    show_measurement(result)
+  end
+end
+
+--- Neovim shows no progress by default, and has no key to cancel it.
+local function follow_progress(client, token)
+  local title
+  local function cancel()
+    client:notify("window/workDoneProgress/cancel", { token = token })
+  end
+  return vim.api.nvim_create_autocmd("LspProgress", {
+    callback = function(event)
+      local step = event.data.params.value
+      if event.data.params.token ~= token then
+        return
+      elseif step.kind == "begin" then
+        title = step.title
+        vim.api.nvim_create_user_command("LanewiseCancel", cancel, { desc = "Stop measuring" })
+      elseif step.kind == "end" then
+        pcall(vim.api.nvim_del_user_command, "LanewiseCancel")
+        return
+      end
+      local text = ("%s, %d%% (:LanewiseCancel stops it)"):format(title, step.percentage)
+      -- A message that does not fit would wait for a key.
+      vim.api.nvim_echo({ { vim.fn.strcharpart(text, 0, vim.v.echospace) } }, false, {})
+    end,
+  })
+end
+
+local function measure(command, context)
+  local client = assert(vim.lsp.get_client_by_id(context.client_id))
+  local uri, id, fix = unpack(command.arguments)
+  local token = ("lanewise-%.0f"):format(vim.uv.hrtime())
+  local following = follow_progress(client, token)
+  local params = { uri = uri, id = id, fix = fix, workDoneToken = token }
+  client:request("lanewise/measure", params, function(err, result)
+    vim.api.nvim_del_autocmd(following)
+    on_measurement(err, result)
+  end, context.bufnr)
+end
+
+local function show_latest(command, context)
+  ask("lanewise/measurement", command, context, nil, show_measurement)
 end
 
 local function refresh_lenses(err, result, context)
@@ -129,6 +212,8 @@ return {
     ["lanewise.explain"] = explain,
     ["lanewise.showIr"] = code_command("ir", "llvm"),
     ["lanewise.showAssembly"] = code_command("asm", "asm"),
+    ["lanewise.measure"] = measure,
+    ["lanewise.showMeasurement"] = show_latest,
   },
   on_init = report_writes,
   on_attach = show_verdicts,

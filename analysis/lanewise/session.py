@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from lanewise.fixes.finder import Found, find
+from lanewise.incremental.basis import Basis, basis_of
 from lanewise.incremental.track import Step, Track
 from lanewise.pipeline import Examiner, Job
 from lanewise.process import Cancellation
@@ -18,21 +19,20 @@ class Session:
     def __init__(self) -> None:
         self._tracks: dict[tuple[str, ...], Track] = {}  # By target.
 
-    def forget(self) -> None:
-        """Start afresh, because something on disk may have changed that no report lists."""
-        self._tracks.clear()
-
-    def steps(self, request: Request, cancellation: Cancellation) -> Iterator[Step]:
+    def steps(
+        self, request: Request, cancellation: Cancellation, *, whole: bool = False
+    ) -> Iterator[Step]:
         """Yield perhaps a provisional step, and then the report that `analyze_file` gives.
 
         Run it to its end, where it prepares for the next edit. It raises only `Cancelled`.
+        `whole` compiles the whole file, in case something has changed that no report lists.
         """
         running: dict[tuple[str, ...], Iterator[Step]] = {}
         provisional: list[Span] = []
 
         def first_step(job: Job) -> FileReport:
             key = job.targets[:1]
-            steps = self._tracks.setdefault(key, Track()).steps(job)
+            steps = self._tracks.setdefault(key, Track()).steps(job, whole=whole)
             running[key] = steps
             step = next(steps)
             running[key] = steps if step.provisional else chain([step], steps)
@@ -55,6 +55,14 @@ class Session:
         for steps in running.values():
             for _ in steps:
                 pass
+
+    def basis(
+        self, request: Request, report: FileReport, loop: Loop, cancellation: Cancellation
+    ) -> Basis:
+        """Return what a measurement of a loop in the latest exact report would rest on."""
+        job = request.job(cancellation, report.analyzed_targets)
+        track = self._tracks.get(job.targets[:1])
+        return basis_of(job, report, track.chart_for(job) if track else None, loop)
 
     def fixes(
         self, request: Request, report: FileReport, item: Loop | Finding, cancellation: Cancellation

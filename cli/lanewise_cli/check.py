@@ -94,7 +94,7 @@ def conclude(
             all_info=all_info,
             mismatch=mismatch,
         )
-    _deliver(text, output)
+    deliver(text, output)
     if output or options.format != "text":
         print_failures(reports)
     for note in judgement.notes:
@@ -133,7 +133,7 @@ def find_sources(paths: Sequence[Path], build_dir: Path | None = None) -> list[P
     return list(found.values())
 
 
-def _deliver(text: str, output: Path | None) -> None:
+def deliver(text: str, output: Path | None) -> None:
     if output is None:
         write_output(text)
         return

@@ -211,7 +211,12 @@ def _add_measure_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--fix", type=_positive, metavar="N", help="compare this fix with the code as built"
     )
-    command.add_argument("--format", choices=("text", "json"), default="text")
+    command.add_argument(
+        "--format",
+        choices=("text", "json", "html"),
+        help="default: as the ending of `-o` says, or else text",
+    )
+    command.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the result here")
     command.add_argument("--seed", type=int, default=0, help="for the random inputs (default: 0)")
     command.add_argument(
         "--size", action="append", default=[], metavar="N[,N]", help="trip counts to aim for"

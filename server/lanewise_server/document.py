@@ -21,6 +21,7 @@ from lanewise.report import (
     Severity,
 )
 from lanewise_server.known_fixes import KnownFixes
+from lanewise_server.known_measurements import KnownMeasurements
 from lanewise_server.packing import PackedLoop, PackedStep
 from lanewise_server.sessions import SessionRef
 from lanewise_server.text import Edit, Extent, Text
@@ -112,6 +113,7 @@ class Document:
     # By loop id, for the present text. None while it is worked out, or if the loop has none.
     costs: dict[str, CostEstimate | None] = field(default_factory=dict)
     fixes: KnownFixes = field(default_factory=KnownFixes)  # For the present revision.
+    measurements: KnownMeasurements = field(default_factory=KnownMeasurements)
     revision: int = field(default_factory=lambda: next(_revisions))  # New with each analysis.
     session: SessionRef = field(default_factory=SessionRef)
     attention: int = 1  # The line that the user was last seen at, from 1.
@@ -124,6 +126,10 @@ class Document:
     @property
     def is_exact(self) -> bool:
         return not self.stale and not self.provisional
+
+    @property
+    def has_current_measurements(self) -> bool:
+        return self.is_exact and self.measurements.are_confirmed
 
     @property
     def name(self) -> str:
@@ -156,6 +162,7 @@ class Document:
         self.findings = [moved for each in self.findings if (moved := each.moved(edit))]
         self.stale, self.provisional = True, False
         self.failure = None
+        self.measurements.doubt()
         self.attention = self.text.line_number(edit.replaced.start) + 1
         self.edited_at = time.monotonic()
         self.revise()

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lanewise.errors import LanewiseError
 from lanewise.report import Attempt, CodeForm, CostEstimate, FileReport, Finding, Fix, Loop
 from lanewise_server.engines.wire import Context
+from lanewise_server.known_measurements import Measured
 from lanewise_server.packing import PackedStep, packed_loops, without_bulk
-from lanewise_server.sessions import SessionRef, held, saved
+from lanewise_server.sessions import Held, SessionRef, held, saved
 
 if TYPE_CHECKING:
     from lanewise.request import Request
 
 # Saving a session would delay the next keystroke, so it is done only if much would be lost.
 _WORTH_SAVING_SECONDS = 1.0
+_OUTDATED = "a file that this one uses has changed; save this one"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Fixable(NamedTuple):
 
 class Analyzed(NamedTuple):
     fixable: list[Fixable]
-    saved: bytes | None
+    saved: bytes | None = None
+    edition: int = 0
+    digests: dict[str, str] | None = None  # Of the watched loops. None if the analysis failed.
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Analyze:
     subject: Subject
     session: SessionRef
     compiler: str | None = None
+    whole: bool = False
+    watched: tuple[str, ...] = ()  # The ids of the loops that have measurements.
 
     def run(self, context: Context) -> Analyzed:
         from lanewise.fixes.finder import fixable
@@ -68,7 +74,7 @@ class Analyze:
         started = time.monotonic()
         state, request = held(self.session), self.subject.request(self.compiler)
         state.latest = None
-        for step in state.session.steps(request, context.cancellation):
+        for step in state.session.steps(request, context.cancellation, whole=self.whole):
             report = step.report
             if not step.provisional:
                 context.commit()  # Or the next edit would cost the whole file again.
@@ -78,13 +84,22 @@ class Analyze:
                 PackedStep(without_bulk(report), loops, step.provisional, _manuals(report), seconds)
             )
         if report.failure:
-            return Analyzed([], None)
+            return Analyzed([])
         state.latest = self.subject.request(), report
         items = [
             Fixable(_key(each), each.span.line, each.span.end_line) for each in fixable(report)
         ]
-        is_worth_saving = not self.session.saved or seconds > _WORTH_SAVING_SECONDS
-        return Analyzed(items, saved(state.session) if is_worth_saving else None)
+        digests = {
+            loop.id: state.session.basis(request, report, loop, context.cancellation).digest
+            for loop in report.loops
+            if loop.id in self.watched
+        }
+        if self.whole:
+            state.edition += 1
+        ref = self.session
+        if state.edition > ref.edition or not ref.saved or seconds > _WORTH_SAVING_SECONDS:
+            return Analyzed(items, saved(state.session), state.edition, digests)
+        return Analyzed(items, digests=digests)
 
 
 class Searched(NamedTuple):
@@ -105,18 +120,14 @@ class Search:
         from lanewise.fixes.finder import fixable, with_found
 
         state, request = held(self.session), self.subject.request()
-        newly_saved = None
-        if state.latest is None or state.latest[0] != request:
-            # Another engine did the analysis. This one catches up with the edits.
-            state.latest = None
-            *_, last = state.session.steps(request, context.cancellation)
-            if last.report.failure:
-                raise LanewiseError(last.report.failure.message)
-            state.latest, newly_saved = (request, last.report), saved(state.session)
-        report = state.latest[1]
+        if state.latest and state.latest[0] == request:
+            report, newly_saved = state.latest[1], None
+        else:
+            report = _caught_up(state, request, context)
+            newly_saved = saved(state.session)
         item = next((each for each in fixable(report) if _key(each) == self.key), None)
         if item is None:
-            raise LanewiseError("a file that this one uses has changed; save this one")
+            raise LanewiseError(_OUTDATED)
         found = state.session.fixes(request, report, item, context.cancellation)
         known = (replace(f, fixes=self.repairs.get(f.fingerprint, ())) for f in report.findings)
         merged = with_found(replace(report, findings=tuple(known)), found)
@@ -147,6 +158,53 @@ class ListCode:
 
         arguments = self.subject.keywords(context)
         return loop_code(self.subject.path, self.loop_id, self.form, **arguments)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """This runs the user's code. Its progress is a step's name and the share that is done."""
+
+    subject: Subject
+    session: SessionRef
+    loop_id: str
+    fix: Fix | int | None
+
+    def run(self, context: Context) -> Measured:
+        from lanewise.api import measure_loop
+
+        context.progress(("Analyzing", 0.0))
+        state, request = held(self.session), self.subject.request()
+        report = _caught_up(state, request, context)
+        loop = next((each for each in report.loops if each.id == self.loop_id), None)
+        if loop is None:
+            raise LanewiseError(_OUTDATED)
+        basis = state.session.basis(request, report, loop, context.cancellation)
+        measurement = measure_loop(
+            self.subject.path,
+            _line_naming(report, loop),
+            fix=self.fix,
+            progress=lambda step, done: context.progress((step, done)),
+            **self.subject.keywords(context),
+        )
+        asked = self.fix.title if isinstance(self.fix, Fix) else self.fix and f"fix {self.fix}"
+        return Measured.of(measurement, asked or None, basis)
+
+
+def _line_naming(report: FileReport, loop: Loop) -> int:
+    for line in range(loop.span.line, loop.span.end_line + 1):
+        if report.loop_at(line) is loop:
+            return line
+    raise LanewiseError("the loop shares its line with another; give it a line of its own")
+
+
+def _caught_up(state: Held, request: "Request", context: Context) -> FileReport:
+    """Another engine did the analysis. This one catches up with the edits."""
+    state.latest = None
+    *_, last = state.session.steps(request, context.cancellation)
+    if last.report.failure:
+        raise LanewiseError(last.report.failure.message)
+    state.latest = request, last.report
+    return last.report
 
 
 def _key(item: Loop | Finding) -> str:

@@ -11,9 +11,12 @@ from lanewise.describe.costs import describe_costs
 from lanewise.describe.directive import explain_directive
 from lanewise.describe.explanation import explain_loop
 from lanewise.describe.fixes import fix_line
-from lanewise.describe.markdown import bullets, escaped
+from lanewise.describe.markdown import bullets, capitalized, escaped
+from lanewise.describe.measurement import describe_measurement, summary
+from lanewise.measurement import Status
 from lanewise.report import Failure, Finding, Fix
 from lanewise_server.document import Document, PlacedDirective, PlacedLoop
+from lanewise_server.known_measurements import Measured
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -37,7 +40,7 @@ def explanation(
     """Return Markdown. Loops come first, since `do concurrent` is also a directive."""
     parts = [_loop_explanation(document, placed) for placed in loops]
     parts += [_directive_explanation(document, placed) for placed in directives]
-    text = _TABLE.sub(lambda table: _aligned(table[0]), "\n\n---\n\n".join(parts))
+    text = aligned_tables("\n\n---\n\n".join(parts))
     if not document.stale:
         provisional = [each.provisional for each in loops] + [d.provisional for d in directives]
         return f"{PROVISIONAL_NOTICE}\n\n{text}" if any(provisional) else text
@@ -47,16 +50,21 @@ def explanation(
     return f"{notice}\n\n{text}"
 
 
-def _aligned(table: str) -> str:
+def aligned_tables(markdown: str) -> str:
     """Pad the columns, since terminal editors show a table as it is written."""
+    return _TABLE.sub(lambda table: _aligned(table[0]), markdown)
+
+
+def _aligned(table: str) -> str:
     rows = [[cell.strip() for cell in _CELL_BORDER.split(row)[1:-1]] for row in table.split("\n")]
     if len({len(row) for row in rows}) > 1:
         return table
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pad = str.rjust if len(rows) > 1 and rows[1][0] == "--:" else str.ljust
     lines = []
     for row in rows:
-        fill = "-" if row[0] == "---" else " "
-        cells = (cell.ljust(width, fill) for cell, width in zip(row, widths, strict=True))
+        fill = "-" if row[0] in ("---", "--:") else " "
+        cells = (pad(cell, width, fill) for cell, width in zip(row, widths, strict=True))
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
@@ -71,7 +79,23 @@ def _loop_explanation(document: Document, placed: PlacedLoop) -> str:
         parts.append(SEARCHING_NOTICE)
     if estimate := document.costs.get(placed.id):
         parts.append(describe_costs(estimate))
+    parts += _measurements(document, placed.id)
     return "\n\n".join(filter(None, parts))
+
+
+def _measurements(document: Document, loop_id: str) -> list[str]:
+    """An edit may have changed them, and only the end of its analysis tells."""
+    results = document.measurements.of(loop_id) if document.has_current_measurements else {}
+    return [
+        f"---\n\n{_measured_heading(each)}{describe_measurement(each.measurement, brief=True)}"
+        for each in results.values()
+    ]
+
+
+def _measured_heading(measured: Measured) -> str:
+    if measured.measurement.status is Status.MEASURED:
+        return f"**{escaped(capitalized(summary(measured.measurement)))}**\n\n"
+    return f"{escaped(capitalized(measured.fix))}:\n\n" if measured.fix else ""
 
 
 def _directive_explanation(document: Document, placed: PlacedDirective) -> str:

@@ -1,11 +1,8 @@
 """A fix as the editor offers it: its words, and its edit."""
 
-import re
-from dataclasses import replace
-
 from lsprotocol import types
 
-from lanewise.describe.fixes import headline, safety_label
+from lanewise.describe.fixes import headline, plain_title, safety_label
 from lanewise.report import Fix, Safety
 from lanewise_server.conversions import to_range
 from lanewise_server.document import Document
@@ -13,8 +10,6 @@ from lanewise_server.server import Server
 
 COMMAND = "lanewise.fix"
 _LONGEST_LENS = 60
-# Titles lose their backticks, and "the sum in `sum`" would then read as a stutter.
-_NAMED_AS_ITS_KIND = re.compile(r"the (\w+) in `\1`")
 
 
 def is_harmless(fix: Fix) -> bool:
@@ -29,19 +24,19 @@ def rank(fix: Fix) -> tuple[bool, int]:
 def action_title(fix: Fix) -> str:
     # First, because menus cut long titles short.
     needs = f"Needs {' '.join(fix.flags)} in the build: " if fix.flags else ""
-    return needs + headline(replace(fix, title=_plain_title(fix)))
+    return needs + headline(fix)
 
 
 def lens_title(fix: Fix) -> str:
     """It shares a line with the verdict. The promise is shown when the lens is run."""
-    action = _plain_title(fix).partition(" (")[0]
+    return f"Fix: {short_title(fix)} [{safety_label(fix)}{', needs a flag' if fix.flags else ''}]"
+
+
+def short_title(fix: Fix) -> str:
+    action = plain_title(fix).partition(" (")[0]
     if len(action) > _LONGEST_LENS:
-        action = action[:_LONGEST_LENS].rpartition(" ")[0] + "…"
-    return f"Fix: {action} [{safety_label(fix)}{', needs a flag' if fix.flags else ''}]"
-
-
-def _plain_title(fix: Fix) -> str:
-    return _NAMED_AS_ITS_KIND.sub(r"\1", fix.title).replace("`", "")
+        return action[:_LONGEST_LENS].rpartition(" ")[0] + "…"
+    return action
 
 
 def arguments(document: Document, key: str, number: int | None = None) -> list[object]:

@@ -115,6 +115,10 @@ class Scheduler:
             deliver(PackedStep(FileReport(str(document.path), failure=failure)))
             return
         if analyzed.saved:
-            document.session = replace(document.session, saved=analyzed.saved)
+            document.session = replace(
+                document.session, saved=analyzed.saved, edition=analyzed.edition
+            )
+        if analyzed.digests is not None:
+            document.measurements.confirm(analyzed.digests)
         document.fixes.unsearched = {each.key: each for each in analyzed.fixable}
         self._settled(document)

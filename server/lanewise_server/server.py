@@ -21,6 +21,7 @@ from lanewise_server.scheduler import Scheduler
 from lanewise_server.scratch import Scratch
 from lanewise_server.sessions import SessionRef
 from lanewise_server.settings import EditorSettings, crediting_the_editor
+from lanewise_server.trust import Trust
 
 # pygls would keep its own copy of each buffer, which it splits into lines at form feeds,
 # and would exit before the child processes have ended.
@@ -58,10 +59,11 @@ class Server(LanguageServer):
         for method in REPLACED_BUILTINS:
             del self.protocol.fm.builtin_features[method]
         self.documents: dict[str, Document] = {}
-        self.scheduler = Scheduler(self._accept, lambda _: self.announce_attention())
+        self.scheduler = Scheduler(self._accept, self._settle)
         self.manuals: dict[str, str] = {}  # The pages of the rules that have had findings.
         self.scratch = Scratch()
         self.settings = EditorSettings()
+        self.trust = Trust()
         self.folders: list[Path] = []  # The workspace's.
         self.wants_status = False  # Whether the client shows `lanewise/status`.
         # Features add themselves to these.
@@ -109,13 +111,18 @@ class Server(LanguageServer):
     def analyze(self, document: Document, delay: float = 0.0) -> None:
         """Analyze the whole document, since something other than its text may have changed."""
         document.session = SessionRef()
+        document.measurements.doubt()
+        self.recheck(document, delay)
+
+    def recheck(self, document: Document, delay: float = 0.0) -> None:
+        """Analyze the whole document, but let an edit that interrupts cost only its functions."""
         had_fixes = any(document.fixes.of_loops.values()) or document.fixes.of_findings
         document.revise()
-        self.follow_edit(document, delay)
+        self.follow_edit(document, delay, whole=True)
         if had_fixes:
             self.announce_fixes_changed()
 
-    def follow_edit(self, document: Document, delay: float) -> None:
+    def follow_edit(self, document: Document, delay: float, whole: bool = False) -> None:
         """Analyze what has changed after `delay` seconds, in place of any earlier work."""
         # The source form of Fortran may show only as it is typed, and folders come and go.
         path = analyzed_path(
@@ -123,7 +130,8 @@ class Server(LanguageServer):
         )
         document.path = path or document.path
         subject = replace(self.subject(document), targets=self.settings.targets)
-        job = Analyze(subject, document.session, self.settings.compiler)
+        watched = document.measurements.watched()
+        job = Analyze(subject, document.session, self.settings.compiler, whole, watched)
         self.scheduler.schedule(document, job, delay)
         self._announce_state(document)
 
@@ -142,6 +150,11 @@ class Server(LanguageServer):
     def announce_attention(self) -> None:
         for listener in self.on_attention:
             listener()
+
+    def _settle(self, document: Document) -> None:
+        if document.measurements.were_any:
+            self.announce_fixes_changed()
+        self.announce_attention()
 
     def _accept(self, document: Document, step: PackedStep) -> None:
         report = crediting_the_editor(step.report)

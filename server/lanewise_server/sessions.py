@@ -30,11 +30,15 @@ class SessionRef:
 
     key: int = field(default_factory=lambda: next(_keys))
     saved: bytes | None = None  # For an engine that does not hold it.
+    # Rises with each whole analysis after a save, which may have seen what no report lists.
+    # An engine that holds an earlier edition takes the saved one instead.
+    edition: int = 0
 
 
 @dataclass
 class Held:
     session: "Session"
+    edition: int
     latest: "tuple[Request, FileReport] | None" = None  # The exact step that it is now at.
     # What was sent for each loop of the last report, by `id`. An edit leaves most as they are.
     packed: dict[int, Any] = field(default_factory=dict)
@@ -47,8 +51,8 @@ def held(ref: SessionRef) -> Held:
     """For an engine."""
     from lanewise.session import Session
 
-    if ref.key not in _held:
-        _held[ref.key] = Held(pickle.loads(ref.saved) if ref.saved else Session())
+    if ref.key not in _held or _held[ref.key].edition < ref.edition:
+        _held[ref.key] = Held(pickle.loads(ref.saved) if ref.saved else Session(), ref.edition)
     _held.move_to_end(ref.key)
     while len(_held) > MOST_HELD:
         _held.popitem(last=False)

@@ -15,6 +15,7 @@ class EditorSettings:
     """Every value has been checked."""
 
     code_lens: bool = True
+    measure_lens: bool = True
     inlay_hints: bool = False
     background_fixes: bool = True
     targets: tuple[str, ...] = ()
@@ -23,8 +24,8 @@ class EditorSettings:
     build_dir: str | None = None
 
     def changes_verdicts_of(self, other: "EditorSettings") -> bool:
-        shown_alike = replace(self, code_lens=other.code_lens, inlay_hints=other.inlay_hints)
-        return replace(shown_alike, background_fixes=other.background_fixes) != other
+        switches = ("code_lens", "measure_lens", "inlay_hints", "background_fixes")
+        return replace(self, **{name: getattr(other, name) for name in switches}) != other
 
     def build_arguments(self, path: Path, folders: Sequence[Path]) -> dict[str, Any]:
         """Return the keyword arguments that every function of `lanewise.api` takes."""

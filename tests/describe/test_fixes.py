@@ -31,6 +31,11 @@ def test_a_headline_is_plain_text():
     assert headline(FIX) == "Hoist *n: vectorizes at width 8, estimated 3.1×"
 
 
+def test_a_headline_does_not_stutter():
+    assert headline(replace(FIX, title="Reorder the sum in `sum`")).startswith("Reorder sum: ")
+    assert headline(replace(FIX, title="Reorder the sum in `s`")).startswith("Reorder the sum in s")
+
+
 def test_a_fix_can_have_both_risks():
     fix = replace(FIX, safety=Safety.ASSUMES, changes_fp=True)
     assert (risks(FIX), risks(fix)) == ((), (Safety.CHANGES_FP, Safety.ASSUMES))

@@ -57,7 +57,7 @@ local function code_action(title)
 end
 
 local function work()
-  vim.lsp.config("lanewise", { init_options = { backgroundFixes = false } })
+  vim.lsp.config("lanewise", { init_options = { backgroundFixes = false, measureLens = false } })
   vim.lsp.enable("lanewise")
   vim.cmd.edit(vim.fn.fnameescape(plan.file))
   seen.lens = fresh_lens("")
@@ -120,8 +120,51 @@ local function fix()
   end)
 end
 
+local function measure()
+  vim.lsp.config("lanewise", { init_options = { backgroundFixes = false } })
+  vim.lsp.enable("lanewise")
+  vim.cmd.edit(plan.file)
+  local function lens(pattern)
+    return wait("a lens with " .. pattern, function()
+      local title = drawn("codelens")
+      return title:find(pattern) and not title:find("stale") and title
+    end)
+  end
+  local function can_cancel()
+    return vim.fn.exists(":LanewiseCancel") > 0
+  end
+  lens("Measure$")
+  vim.fn.search(plan.header)
+  vim.ui.select = function(items, _, choose)
+    choose(items[#items], #items)
+  end
+  seen.questions = {}
+  vim.lsp.handlers["window/showMessageRequest"] = function(_, params)
+    table.insert(seen.questions, params.message)
+    return params.actions[1]
+  end
+
+  vim.lsp.codelens.run()
+  wait("the progress", can_cancel)
+  vim.cmd.LanewiseCancel()
+  wait("the cancellation", function()
+    return not can_cancel()
+  end)
+  seen.windows_after_cancel = #vim.api.nvim_list_wins()
+
+  vim.lsp.codelens.run()
+  seen.result = new_window("the measurement")
+  seen.lens = lens("measured")
+  vim.lsp.buf.hover()
+  seen.hover = new_window("the hover")
+  vim.lsp.codelens.run()
+  seen.shown_again = new_window("the same measurement")
+  vim.cmd(plan.edit)
+  seen.edited_lens = lens("Measure$")
+end
+
 local function main()
-  local _, problem = pcall(plan.fix and fix or work)
+  local _, problem = pcall(plan.fix and fix or plan.measure and measure or work)
   seen.problem = problem or vim.v.errmsg
   vim.fn.writefile({ vim.json.encode(seen) }, plan.output)
   vim.cmd("qall!")

@@ -2,13 +2,21 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.server.editor import C_KERNEL, FORTRAN_KERNEL, PATIENCE, SETTINGS, SUM_KERNEL
+from tests.server.editor import (
+    C_KERNEL,
+    FORTRAN_KERNEL,
+    HOST_SETTINGS,
+    PATIENCE,
+    SETTINGS,
+    SUM_KERNEL,
+)
 from tests.tools import conda_tool
 
 REPOSITORY = Path(__file__).parent.parent.parent
@@ -74,3 +82,20 @@ def test_a_code_action_changes_the_verdict(tmp_path, package):
     assert "vectorizes at width 8" in seen["menu"][0]
     assert seen["fixed_lens"].startswith("vectorized: 8 × float")
     assert "Fix: " not in seen["fixed_lens"]
+
+
+def test_measuring_a_loop(tmp_path):
+    (tmp_path / "scale.c").write_text(C_KERNEL)
+    (tmp_path / "lanewise.toml").write_text(HOST_SETTINGS)
+    seen = session("nvim", tmp_path, file="scale.c", header="for (", edit="%s/2 /3 /", measure=True)
+
+    assert seen["problem"] == "", seen
+    [question] = seen["questions"]
+    assert str(tmp_path) in question
+    assert seen["windows_after_cancel"] == 1
+    assert seen["result"]["floating"]
+    assert "| Trip count |" in seen["result"]["text"]
+    assert seen["shown_again"] == seen["result"]
+    assert re.search(r"measured \d+\.\d×$", seen["lens"])
+    assert "bit-identical" in seen["hover"]["text"]
+    assert "measured" not in seen["edited_lens"]

@@ -13,6 +13,7 @@ from lsprotocol import types
 # Only a guard against a hang. No test depends on how long anything takes.
 PATIENCE = 120
 SETTINGS = 'flags = ["-O2", "--target=x86_64-linux-gnu", "-march=x86-64-v3"]\n'
+HOST_SETTINGS = 'flags = ["-O2"]\n'  # For code that is run.
 
 C_KERNEL = """\
 void scale(float *restrict a, const float *restrict b, int n) {
@@ -97,7 +98,8 @@ class Editor:
         await self.client.start_io(sys.executable, "-m", "lanewise_cli", "serve", env=env)
         self.process = self.client._server
         if options is None or isinstance(options, dict):
-            options = {"backgroundFixes": False, **(options or {})}  # Few tests need its work.
+            # Few tests need these.
+            options = {"backgroundFixes": False, "measureLens": False, **(options or {})}
         params = types.InitializeParams(capabilities, initialization_options=options)
         params.workspace_folders = [workspace_folder(each) for each in folders] or None
         result = await self.client.initialize_session(params)

@@ -79,3 +79,16 @@ async def test_restarts_are_bounded_until_the_user_asks_again(make_pool, monkeyp
         await pool.run(Identify(), Priority.VISIBLE)
     pool.forgive()
     assert await pool.run(Identify(), Priority.VISIBLE)
+
+
+async def test_timed_work_runs_once_at_full_speed_while_background_work_waits(make_pool, tmp_path):
+    pool = make_pool(back_grace=PATIENCE)
+    search, searches = await begun(pool, WaitFor(tmp_path / "found"), Priority.FIXES)
+    timed, starts = await begun(pool, WaitFor(tmp_path / "timed"), Priority.TIMED)
+    (tmp_path / "found").touch()
+    await pool.run(Identify(), Priority.ASKED)
+    assert (len(searches), search.done()) == (1, False)
+    assert os.getpriority(os.PRIO_PROCESS, starts[0]) == os.nice(0)
+    (tmp_path / "timed").touch()
+    assert (await timed, await search) == ("done", "done")
+    assert (len(starts), len(searches)) == (1, 2)

@@ -15,7 +15,7 @@ const fixRevisions = new Map<string, number>();
 
 export function boundCommand(title: string, command: string, loop: LoopReference): vscode.Command {
   // The underscore keeps it out of lists of commands.
-  return bind(loop.uri, `_${command} ${loop.uri} ${loop.id}`, {
+  return bind(loop.uri, `_${command} ${loop.uri} ${loop.id} ${loop.fix ?? 0}`, {
     title,
     command,
     arguments: [loop],

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { installFlang } from "./flang";
 import { Listings } from "./listings";
 import { chooseLoop, explainLoop, revealLoop } from "./loops";
+import { Measurements } from "./measuring";
 import { LoopReference } from "./protocol";
 import { Server } from "./server";
 import { Subscriptions } from "./subscriptions";
@@ -12,7 +13,11 @@ import { messageOf, plainText } from "./text";
 
 type Command = (loop?: LoopReference) => Promise<void> | void;
 
-export function registerCommands(server: Server, listings: Listings): Subscriptions {
+export function registerCommands(
+  server: Server,
+  listings: Listings,
+  measurements: Measurements,
+): Subscriptions {
   /** A lens or a row names its loop. From the palette, the cursor or the user does. */
   function onLoop(action: (loop: LoopReference) => Promise<void>): Command {
     return async (given) => {
@@ -28,6 +33,8 @@ export function registerCommands(server: Server, listings: Listings): Subscripti
     "lanewise.revealLoop": onLoop((loop) => revealLoop(server, loop)),
     "lanewise.openIr": onLoop((loop) => listings.show(loop, "ir")),
     "lanewise.openAssembly": onLoop((loop) => listings.show(loop, "asm")),
+    "lanewise.measureLoop": onLoop((loop) => measurements.measure(loop)),
+    "lanewise.openMeasurement": onLoop((loop) => measurements.showLatest(loop)),
     "lanewise.pickTarget": () => pickTarget(server),
     "lanewise.installFlang": () => installFlang(server),
     "lanewise.restart": () => server.restart(),

@@ -9,6 +9,7 @@ import { registerGutterMarks } from "./gutter";
 import { Listings } from "./listings";
 import { configuredPath } from "./locate";
 import { registerLoopsView } from "./loopsView";
+import { Measurements } from "./measuring";
 import { Server } from "./server";
 import { registerStatusItem } from "./statusItem";
 import { Subscriptions } from "./subscriptions";
@@ -22,7 +23,7 @@ export function activate({ subscriptions }: vscode.ExtensionContext): void {
   const listings = new Listings(server, subscriptions);
   subscriptions.push(
     server.log,
-    ...registerCommands(server, listings),
+    ...registerCommands(server, listings, new Measurements(server, subscriptions)),
     ...registerStatusItem(server, focus),
     ...registerGutterMarks(server),
     ...registerLoopsView(server, focus),

@@ -41,6 +41,17 @@ export interface Target {
 export interface LoopReference {
   uri: string;
   id: string;
+  /** For a measurement, the number of one of the loop's fixes. */
+  fix?: number;
+}
+
+export interface Measurement {
+  place: string;
+  measured: boolean;
+  summary: string;
+  /** The body of a page, with all text from the source escaped. */
+  html: string;
+  style: string;
 }
 
 export type CodeKind = "ir" | "asm";
@@ -55,3 +66,11 @@ export const codeRequest = new RequestType<
   { text: string },
   void
 >("lanewise/code");
+export const measureRequest = new RequestType<
+  LoopReference & { workDoneToken: string },
+  Measurement | null,
+  void
+>("lanewise/measure");
+export const measurementRequest = new RequestType<LoopReference, Measurement, void>(
+  "lanewise/measurement",
+);

@@ -10,6 +10,7 @@ import { messageOf, plainText } from "./text";
 
 const SERVER_SETTINGS = [
   "codeLens",
+  "measureLens",
   "inlayHints",
   "backgroundFixes",
   "targets",
@@ -24,6 +25,8 @@ const PRESENTED_BY: Record<string, string> = {
   "lanewise.explain": "lanewise.explainLoop",
   "lanewise.showIr": "lanewise.openIr",
   "lanewise.showAssembly": "lanewise.openAssembly",
+  "lanewise.measure": "lanewise.measureLoop",
+  "lanewise.showMeasurement": "lanewise.openMeasurement",
 };
 
 export class Server {
@@ -132,9 +135,10 @@ export class Server {
             return (await next(document, token))?.map(withBoundCommand);
           },
           executeCommand(command, args: unknown[], next): unknown {
-            const [uri, id] = args;
             const ours = PRESENTED_BY[command];
-            return ours ? vscode.commands.executeCommand(ours, { uri, id }) : next(command, args);
+            return ours
+              ? vscode.commands.executeCommand(ours, referenceIn(args))
+              : next(command, args);
           },
         },
       },
@@ -159,11 +163,15 @@ export class Server {
   }
 }
 
+function referenceIn(args: unknown[] | undefined): LoopReference {
+  const [uri, id, fix] = args as [string, string, number?];
+  return { uri, id, fix };
+}
+
 function withBoundCommand(lens: vscode.CodeLens): vscode.CodeLens {
   const ours = PRESENTED_BY[lens.command?.command ?? ""];
   if (ours && lens.command) {
-    const [uri, id] = lens.command.arguments as [string, string];
-    lens.command = boundCommand(lens.command.title, ours, { uri, id });
+    lens.command = boundCommand(lens.command.title, ours, referenceIn(lens.command.arguments));
   } else if (lens.command?.command === FIX_COMMAND) {
     lens.command = boundFixCommand(lens.command);
   }
@@ -173,5 +181,6 @@ function withBoundCommand(lens: vscode.CodeLens): vscode.CodeLens {
 function initializationOptions(): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration("lanewise");
   const entries = SERVER_SETTINGS.map((name) => [name, settings.get<unknown>(name)] as const);
-  return { ...Object.fromEntries(entries), status: true };
+  // The server is started again when trust is granted.
+  return { ...Object.fromEntries(entries), status: true, trusted: vscode.workspace.isTrusted };
 }

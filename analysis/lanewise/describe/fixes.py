@@ -1,5 +1,6 @@
 """Fixes in words: what each one does, what it risks, and what came of compiling it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -18,6 +19,8 @@ _OTHER_RESULTS = {
 }
 _REPAIRED = "the finding goes away"
 _MOST_ATTEMPTS = 6
+# Without its backticks, "the sum in `sum`" would read as a stutter.
+_NAMED_AS_ITS_KIND = re.compile(r"the (\w+) in `\1`")
 
 
 def result_phrase(fix: Fix) -> str:
@@ -33,9 +36,13 @@ def result_phrase(fix: Fix) -> str:
     return f"{phrase}, estimated {result.gain:.1f}×" if result.gain else phrase
 
 
+def plain_title(fix: Fix) -> str:
+    return _NAMED_AS_ITS_KIND.sub(r"\1", fix.title).replace("`", "")
+
+
 def headline(fix: Fix) -> str:
     """Return the title and the result as one line of plain text, for a code action."""
-    return f"{fix.title}: {result_phrase(fix)}".replace("`", "")
+    return f"{plain_title(fix)}: {result_phrase(fix)}"
 
 
 def risks(fix: Fix) -> tuple[Safety, ...]:

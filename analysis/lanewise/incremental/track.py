@@ -58,10 +58,13 @@ class Track:
         memory = self._memory
         return memory.chart if memory and memory.job.source == job.source else None
 
-    def steps(self, job: Job) -> Iterator[Step]:
-        """Yield at most one provisional step, and then the exact one. Run it to its end."""
+    def steps(self, job: Job, *, whole: bool = False) -> Iterator[Step]:
+        """Yield at most one provisional step, and then the exact one. Run it to its end.
+
+        `whole` uses nothing from earlier analyses. They still serve the next if it is cancelled.
+        """
         memory = self._memory
-        if memory and _has_same_inputs(memory, job):
+        if memory and not whole and _has_same_inputs(memory, job):
             with _doing_without():
                 if updated := (yield from _update(memory, job)):
                     self._memory = updated
@@ -70,7 +73,7 @@ class Track:
         started = time.time_ns()
         examiner = Examiner(job)
         report = examiner.report()
-        stamps = _stamps(report)
+        stamps = stamps_of(report)
         yield Step(report)
         self._memory = None
         # A header that was written meanwhile may have been read before or after.
@@ -98,10 +101,10 @@ def _has_same_inputs(memory: _Memory, job: Job) -> bool:
 
     if job.source.includer or settings(memory.job) != settings(job):
         return False
-    return memory.stamps == _stamps(memory.report)
+    return memory.stamps == stamps_of(memory.report)
 
 
-def _stamps(report: FileReport) -> tuple[_Stamp | None, ...]:
+def stamps_of(report: FileReport) -> tuple[_Stamp | None, ...]:
     def stamp(path: str) -> _Stamp | None:
         with contextlib.suppress(OSError):
             status = Path(path).stat()

@@ -14,8 +14,10 @@ from markupsafe import Markup
 from lanewise.describe.explanation import describe_build
 from lanewise.describe.fixes import flags_phrase, result_phrase, safety_label
 from lanewise.describe.markdown import escaped
+from lanewise.describe.measurement_html import STYLE, measurement_html
 from lanewise.describe.phrases import counted
 from lanewise.describe.targets import fp_difference, target_cell
+from lanewise.measurement import Measurement
 from lanewise.report import FileReport
 from lanewise.version import __version__
 from lanewise_cli.formats import charts
@@ -51,6 +53,23 @@ def render_html(reports: Sequence[FileReport], mismatch: str | None = None) -> s
         severities=SEVERITIES,
         severity_counts=Counter(finding.severity for finding in findings),
     )
+    return _in_ascii(page)
+
+
+def render_measurement(measurement: Measurement, place: str) -> str:
+    style = _asset("report.css") + STYLE
+    template = _environment().from_string(_asset("measurement.html"))
+    page = template.render(
+        version=__version__,
+        place=place,
+        style=Markup(style),
+        style_hash=_digest(style),
+        body=Markup(measurement_html(measurement, place)),
+    )
+    return _in_ascii(page)
+
+
+def _in_ascii(page: str) -> str:
     # Character references survive a terminal or a pipe of any encoding.
     return page.encode("ascii", "xmlcharrefreplace").decode() + "\n"
 

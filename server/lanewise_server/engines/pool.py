@@ -1,7 +1,8 @@
 """Which engine runs which job, and what happens when one does not stop or does not answer.
 
-A process cannot take back its niceness, so there are two lanes. The one engine of the front lane
-is kept for the file that the user is working in. All other work goes to the niced back lane.
+A process cannot take back its niceness, so there are lanes. The one engine of the front lane is
+kept for the file that the user is working in. Timed work has a lane to itself, so that nothing
+pre-empts it. All other work goes to the niced back lane.
 """
 
 import asyncio
@@ -29,6 +30,7 @@ _log = logging.getLogger(__name__)
 class Priority(IntEnum):
     """The most urgent first. When its lane is full, a job pre-empts a less urgent one."""
 
+    TIMED = auto()  # It runs once, and meanwhile the jobs from `OTHER_FILE` on do not run.
     VISIBLE = auto()  # The analysis of the file that the user is working in.
     ASKED = auto()  # The user is waiting for it.
     OTHER_FILE = auto()
@@ -46,7 +48,7 @@ class Patience:
     committed_grace: float = 10.0
     startup: float = 60.0
     silence: float = 30.0  # Until a busy engine counts as hung.
-    idleness: float = 60.0  # Until a back engine gives up its memory.
+    idleness: float = 60.0  # Until an engine outside the front lane gives up its memory.
     crash_window: float = 60.0  # In which a lane may lose `MOST_CRASHES` engines.
 
 
@@ -85,9 +87,11 @@ class Pool:
     def __init__(self, patience: Patience | None = None) -> None:
         self._patience = patience or Patience()
         self._front = _Lane(1, 0, self._patience.front_grace)
+        self._timed = _Lane(1, 0, self._patience.front_grace)
         self._back = _Lane(BACK_ENGINES, NICENESS, self._patience.back_grace)
         self._waiting: list[_Ticket] = []
         self._lives: set[asyncio.Task[None]] = set()
+        self._needs_quiet = False
         self._is_stopped = False
 
     async def run(
@@ -118,6 +122,11 @@ class Pool:
             if slot.ticket and slot.ticket.outcome.done():
                 self._cancel(slot)
         tickets = [each for each in self._waiting if not each.outcome.done()]
+        running = [slot.ticket for slot in self._timed.slots if slot.ticket]
+        self._needs_quiet = any(each.priority() is Priority.TIMED for each in tickets + running)
+        if self._needs_quiet:
+            for slot in filter(_can_wait, self._slots()):
+                self._cancel(slot)
         promised: set[_Slot] = set()
         tickets.sort(key=lambda each: each.priority())
         self._waiting = [each for each in tickets if not self._place(each, promised)]
@@ -125,6 +134,7 @@ class Pool:
     def forgive(self) -> None:
         """Start engines again, however many have crashed."""
         self._front.crashes.clear()
+        self._timed.crashes.clear()
         self._back.crashes.clear()
 
     def stop(self) -> None:
@@ -140,11 +150,16 @@ class Pool:
             await asyncio.wait(self._lives, timeout=timeout)
 
     def _slots(self) -> list[_Slot]:
-        return [*self._front.slots, *self._back.slots]
+        return [*self._front.slots, *self._timed.slots, *self._back.slots]
 
     def _place(self, ticket: _Ticket, promised: set[_Slot]) -> bool:
         """Return False if it has to wait. `promised` has the slots that others wait for."""
-        lane = self._front if ticket.priority() is Priority.VISIBLE else self._back
+        lanes = {Priority.TIMED: self._timed, Priority.VISIBLE: self._front}
+        lane = lanes.get(ticket.priority(), self._back)
+        if self._needs_quiet and ticket.priority() >= Priority.OTHER_FILE:
+            return False
+        if lane is self._timed and any(map(_can_wait, self._slots())):
+            return False
         if ticket.priority() >= Priority.COSTS and (
             rivals := list(filter(_is_unasked, lane.slots))
         ):
@@ -203,7 +218,7 @@ class Pool:
         if slot.timer:
             slot.timer.cancel()
         if slot.ticket is None:
-            is_spare = slot.lane is self._back
+            is_spare = slot.lane is not self._front
             slot.timer = later(patience.idleness, self._retire, slot) if is_spare else None
         elif not slot.is_ready:
             slot.timer = later(patience.startup, self._lose, slot, "did not start")
@@ -261,6 +276,10 @@ class Pool:
         slot.lane.last_cause = cause
         message = f"the analysis process {cause}; edit or save the file to try again"
         self._settle(self._retire(slot), Kind.FAILED, message)
+
+
+def _can_wait(slot: _Slot) -> bool:
+    return slot.ticket is not None and slot.ticket.priority() >= Priority.OTHER_FILE
 
 
 def _is_unasked(slot: _Slot) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from lsprotocol import types
 
 from lanewise.report import Fix
-from lanewise_server import offers
+from lanewise_server import measure_offers, offers
 from lanewise_server.conversions import to_offset
 from lanewise_server.document import Document, PlacedFinding
 from lanewise_server.features.diagnostics import from_finding
-from lanewise_server.features.inspection import listing_commands
+from lanewise_server.features.inspection import compiled_loops_at, listing_commands
 from lanewise_server.server import Server
 from lanewise_server.text import Extent
 
@@ -51,7 +51,10 @@ def code_actions(
     # Commands have no kind, so a request for certain kinds does not mean them.
     if not only:
         actions += _search_commands(server, document, keys)
-        actions += listing_commands(document, start)
+        loops = compiled_loops_at(document, start)
+        actions += listing_commands(document, loops)
+        if not server.trust.is_refused:
+            actions += measure_offers.action_commands(document, loops)
     return actions
 
 

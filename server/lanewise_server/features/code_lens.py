@@ -1,10 +1,10 @@
-"""A verdict above each loop, and beside it the best fix."""
+"""A verdict above each loop, and beside it the best fix and a way to measure."""
 
 from typing import Any
 
 from lsprotocol import types
 
-from lanewise_server import offers
+from lanewise_server import measure_offers, offers
 from lanewise_server.conversions import header_ranges, to_json_range
 from lanewise_server.document import Document
 from lanewise_server.features import explain
@@ -24,6 +24,7 @@ def code_lenses(server: Server, params: types.CodeLensParams) -> list[dict[str, 
         return []
     text, codec, lenses = document.text, server.codec, []
     fix_commands = _fix_commands(document) if server.capability("workspace.apply_edit") else {}
+    measures = server.settings.measure_lens and not server.trust.is_refused
     for placed, place in zip(document.loops, header_ranges(document, codec), strict=True):
         if place["start"]["line"] != place["end"]["line"]:
             # The protocol asks that a lens stay on one line.
@@ -32,6 +33,8 @@ def code_lenses(server: Server, params: types.CodeLensParams) -> list[dict[str, 
         lenses.append({"range": place, "command": verdict})
         if placed.id in fix_commands:
             lenses.append({"range": place, "command": fix_commands[placed.id]})
+        if measures and (command := measure_offers.lens_command(document, placed)):
+            lenses.append({"range": place, "command": command})
     return lenses
 
 

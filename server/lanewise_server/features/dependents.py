@@ -52,6 +52,8 @@ def refresh_dependents(server: Server, uris: Sequence[str]) -> None:
     settings_changed = any(path.name in SETTINGS_FILES for path in changed)
     for document in server.documents.values():
         other_sources = sources - {os.path.realpath(document.path)}
+        if other_sources and document.measurements.note_other_source():
+            server.announce_fixes_changed()
         if (
             settings_changed
             or not real.isdisjoint(document.dependencies)

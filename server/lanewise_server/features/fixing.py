@@ -6,7 +6,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from lanewise.describe.fixes import attempt_lines, safety_label
+from lanewise.describe.fixes import attempt_lines, plain_title, safety_label
 from lanewise.errors import Cancelled
 from lanewise.report import Fix
 from lanewise_server import offers
@@ -115,7 +115,7 @@ def _verb(fix: Fix) -> str:
 
 async def _apply(server: Server, document: Document, fix: Fix) -> bool:
     edit = offers.workspace_edit(server, document, fix)
-    params = types.ApplyWorkspaceEditParams(edit, label=fix.title.replace("`", ""))
+    params = types.ApplyWorkspaceEditParams(edit, label=plain_title(fix))
     try:
         result = await server.workspace_apply_edit_async(params)
         applied, reason = result.applied, result.failure_reason

@@ -53,12 +53,15 @@ async def _estimate(server: Server, document: Document, loop_id: str) -> None:
         document.costs[loop_id] = CostEstimate(unavailable=str(error))
 
 
-def listing_commands(document: Document, start: int) -> list[types.Command]:
+def compiled_loops_at(document: Document, start: int) -> list[PlacedLoop]:
     line = document.text.line_number(start)
     loops = document.loops_at(start) or [
         each for each in document.loops if document.text.line_number(each.header.start) == line
     ]
-    loops = [placed for placed in loops if placed.packed.verdict not in _WITHOUT_CODE]
+    return [placed for placed in loops if placed.packed.verdict not in _WITHOUT_CODE]
+
+
+def listing_commands(document: Document, loops: list[PlacedLoop]) -> list[types.Command]:
     return [
         types.Command(
             title=_title(form, placed, len(loops) > 1),

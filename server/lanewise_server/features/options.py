@@ -71,6 +71,8 @@ def register(server: Server) -> None:
     def initialize(params: types.InitializeParams) -> None:
         options.initial = _table(params.initialization_options)
         server.wants_status = options.initial.get("status") is True
+        if (trusted := options.initial.get("trusted")) is not None:
+            server.trust.declared = trusted is True
         server.folders = _workspace(params)
         options.apply()
 
@@ -127,6 +129,7 @@ def read_settings(
         )
     settings = EditorSettings(
         code_lens=read("codeLens", _switch, True),
+        measure_lens=read("measureLens", _switch, True),
         inlay_hints=read("inlayHints", _switch, False),
         background_fixes=read("backgroundFixes", _switch, True),
         targets=read("targets", checked_targets, ()),

@@ -49,7 +49,7 @@ def did_save(server: Server, params: types.DidSaveTextDocumentParams) -> None:
     # The text is the same, but its headers, settings or compiler may not be.
     document = server.documents.get(params.text_document.uri)
     if document is not None:
-        server.analyze(document)
+        server.recheck(document)
 
 
 def did_close(server: Server, params: types.DidCloseTextDocumentParams) -> None:

@@ -1,0 +1,37 @@
+"""All that decides what a loop's function does when it is run, and how fast."""
+
+import ctypes
+import hashlib
+from typing import NamedTuple
+
+from lanewise.compilers.frontend import is_fixed_form
+from lanewise.incremental.code_lines import code_lines
+from lanewise.incremental.track import stamps_of
+from lanewise.pipeline import Job
+from lanewise.report import FileReport, Loop
+from lanewise.slices.chart import Chart, Names
+
+
+class Basis(NamedTuple):
+    digest: str  # Comments, blank lines and the bodies of unrelated functions do not count.
+    calls_out: bool  # Whether it may use a function of another file, which the digest lacks.
+
+
+def basis_of(job: Job, report: FileReport, chart: Chart | None, loop: Loop) -> Basis:
+    """Without a chart, all the code in the file counts."""
+    source, calls_out = job.source, True
+    text = source.text
+    if chart and (piece := chart.piece_around(loop.span)) and (own := chart.names_in([piece])):
+        needed = chart.needed_by(own)
+        text = chart.keeping(needed)
+        calls_out = _may_be_the_projects(needed - chart.symbols.keys())
+    lines = code_lines(text, source.language, is_fixed_form(source, job.flags.arguments))
+    code = lines if "__LINE__" in text else [line for _, line in lines]
+    place = sum(number < loop.span.line for number, _ in lines), loop.span.column
+    facts = code, place, report.build, report.dependencies, stamps_of(report)
+    return Basis(hashlib.sha256(ascii(facts).encode()).hexdigest(), calls_out)
+
+
+def _may_be_the_projects(undefined: Names) -> bool:
+    system = ctypes.CDLL(None)
+    return any(not name.startswith("llvm.") and not hasattr(system, name) for name in undefined)
