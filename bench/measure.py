@@ -86,20 +86,25 @@ def program_speedup(kernel: Path, flags: Sequence[str], compiler: str, folder: P
     return statistics.median(ratios)
 
 
+def measured_speedup(kernel: Path, line: int, flags: Sequence[str]) -> float:
+    result = measure_loop(kernel, line, flags=flags, options=MeasureOptions(sizes=(TRIPS,)))
+    if result.speedup is None:
+        raise SystemExit(f"{kernel.name}: {result.reason}")
+    return result.speedup
+
+
 def agreement(compiler: str) -> int:
     print(f"{'kernel':12} {'measured':>9} {'programs':>9} {'apart':>6}")
     worst = 0.0
     for kernel in sorted(set(KERNELS.glob("*.c")) - {KERNELS / "driver.c"}):
         flags = flags_of(kernel, FLAGS)
         line = chosen_loops(kernel, flags, every_loop=False)[0].span.line
-        result = measure_loop(kernel, line, flags=flags, options=MeasureOptions(sizes=(TRIPS,)))
-        if result.speedup is None:
-            raise SystemExit(f"{kernel.name}: {result.reason}")
+        speedup = statistics.median(measured_speedup(kernel, line, flags) for _ in range(3))
         with tempfile.TemporaryDirectory() as folder:
             expected = program_speedup(kernel, flags, compiler, Path(folder))
-        apart = result.speedup / expected - 1
+        apart = speedup / expected - 1
         worst = max(worst, abs(apart))
-        print(f"{kernel.stem:12} {result.speedup:8.2f}× {expected:8.2f}× {apart:+6.0%}", flush=True)
+        print(f"{kernel.stem:12} {speedup:8.2f}× {expected:8.2f}× {apart:+6.0%}", flush=True)
     return int(worst > TOLERANCE)
 
 

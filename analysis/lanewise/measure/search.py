@@ -18,6 +18,7 @@ FIRST_SIZES = (23, 32, 3, 263)
 _MOST_TRIES = 400
 _MOST_IMPROVEMENTS = 60
 _MOST_RUNAWAYS = 40
+_MOST_DRAWS = 8
 _WORK = 1_000_000
 
 
@@ -45,6 +46,11 @@ class Search:
         found = max(starts, key=lambda each: (*self._score(each)[:2], -each.record.undefined))
         if not found.is_valid:
             found = self._explore(found)
+        # The way to the loop may depend on an element of an array.
+        for draw in range(1, _MOST_DRAWS):
+            if found.is_clean and not found.is_valid:
+                seen = self._try(replace(found.sample.recipe, draw=draw))
+                found = seen if seen.is_valid else found
         return self._tidied(self._improved(found)) if found.is_valid else found
 
     def restyled(self, failed: Observation, work: int) -> Observation | None:

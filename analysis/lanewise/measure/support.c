@@ -199,15 +199,23 @@ static int64_t now(void) {
   return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+static int64_t time_batch(void (*repeat)(int64_t), int64_t calls, Restore *restores, int64_t count) {
+  for (Restore *each = restores; each < restores + count; each++)
+    memcpy(each->target, each->source, each->size);
+  __sync_synchronize(); /* The copy's stores must not be charged to the calls. */
+  int64_t start = now();
+  repeat(calls);
+  return now() - start;
+}
+
+/* After scalar code, vector code takes about a millisecond to reach its full speed. */
+#define WARM_UP_NS 2000000
+
 /* Time `batches` batches of `calls` calls, each on fresh inputs. No calls give the clock's cost. */
 void lanewise_time(void (*repeat)(int64_t), int64_t calls, int64_t batches, Restore *restores,
-                   int64_t restore_count, double *out) {
-  for (int64_t batch = 0; batch < batches; batch++) {
-    for (Restore *each = restores; each < restores + restore_count; each++)
-      memcpy(each->target, each->source, each->size);
-    __sync_synchronize(); /* The copy's stores must not be charged to the calls. */
-    int64_t start = now();
-    repeat(calls);
-    out[batch] = now() - start;
-  }
+                   int64_t count, double *out) {
+  for (int64_t start = now(); calls && now() - start < WARM_UP_NS;)
+    time_batch(repeat, calls, restores, count);
+  for (int64_t batch = 0; batch < batches; batch++)
+    out[batch] = time_batch(repeat, calls, restores, count);
 }

@@ -68,6 +68,8 @@ class Bench:
             if is_usable(seen, base) and content not in drawn:
                 drawn.add(content)
                 yield seen
+        if not drawn:
+            yield base  # Only some values lead to the loop.
 
     def trial(self, pair: Pair, seen: Observation) -> Trial | None:
         """Return None if the results break the build's promise that all values are finite."""
