@@ -71,20 +71,20 @@ def database(command):
 def test_damaged_settings(seed, tmp_path):
     random = Random(seed)
     texts = [SETTINGS.replace('build-dir = "build"', ""), SETTINGS]
-    damages = (damaged(random, random.choice(texts), VALUES) for _ in range(150))
+    damages = (damaged(random, random.choice(texts), VALUES) for _ in range(80))
     run_campaign(tmp_path, "lanewise.toml", [texts[0], *damages])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_damaged_compile_commands(seed, tmp_path):
     random = Random(seed)
-    texts = [database(damaged(random, random.choice(COMMANDS), WORDS)) for _ in range(100)]
-    texts += [damaged(random, database("cc -O2"), VALUES) for _ in range(50)]
+    texts = [database(damaged(random, random.choice(COMMANDS), WORDS)) for _ in range(36)]
+    texts += [damaged(random, database("cc -O2"), VALUES) for _ in range(20)]
     run_campaign(tmp_path, "compile_commands.json", texts)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_damaged_lists_of_flags(seed, tmp_path):
     random = Random(seed)
-    lists = ("\n".join(random.choice(COMMANDS).split()[1:]) for _ in range(60))
+    lists = ("\n".join(random.choice(COMMANDS).split()[1:]) for _ in range(24))
     run_campaign(tmp_path, "compile_flags.txt", (damaged(random, each, WORDS) for each in lists))

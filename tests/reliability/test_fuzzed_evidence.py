@@ -1,0 +1,90 @@
+"""What the compilers print may be cut short, and may hold any name that the user wrote."""
+
+from random import Random
+
+import pytest
+
+from lanewise.costs.trace import OPTIONS, parse_trace
+from lanewise.ir.module import Module
+from lanewise.ir.provenance import mark_module
+from lanewise.pipeline import compile_unit
+from lanewise.process import Limits
+from lanewise.vectorizer.optimizer import Request, run_optimizer
+from lanewise.vectorizer.remarks import parse_remarks, scalar_interleave, vector_shape
+from tests.reliability.damage import SEEDS, damaged, try_all
+from tests.support import job_of, report_of, verdicts
+
+KERNELS = """
+float g(float);
+float f(float *a, float *b, int *k, int n) {
+  float s = 0;
+  for (int i = 0; i < n; i++) a[i] = b[i] > 0 ? b[2 * i] : k[i];
+  for (int i = 0; i < n; i++) switch (k[i]) { case 1: s += g(a[i]); case 7: s++; }
+  return s;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def run():
+    compiled = compile_unit(job_of(KERNELS)).compiled
+    request = Request("loop-.*", "loop-.*", options=[*OPTIONS, "-print-pass-numbers"])
+    return run_optimizer(mark_module(compiled.module), compiled.invocation, request, Limits())
+
+
+def read_ir(text):
+    module = Module(text)
+    for function in module.definitions:
+        _ = function.attributes, function.users, function.flow.loops
+        for each in function.instructions:
+            assert module.lines[each.index] == each.text
+            _ = each.operands, each.type, each.flags, each.callee, each.targets, each.pointer
+            module.metadata.location(each.location)
+            module.metadata.loop_properties(each.attachments.get("llvm.loop"))
+    return module
+
+
+def read_log(text):
+    for remark in parse_remarks(text):
+        vector_shape(remark)
+        scalar_interleave(remark)
+    return parse_trace(text)
+
+
+def with_damaged_lines(random, text, lines_that_matter):
+    lines = text.split("\n")
+    chosen = [at for at, line in enumerate(lines) if line.startswith(lines_that_matter)]
+    for at in random.sample(chosen, 4):
+        # No compiler prints a number of thousands of digits, or text that cannot be decoded.
+        lines[at] = damaged(random, lines[at]).replace("9" * 5000, "9").replace("\ud800", "?")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damaged_ir(seed, run):
+    random = Random(seed)
+    assert read_ir(run.output).functions["f"].flow.loops
+    try_all((with_damaged_lines(random, run.output, ("  ", "!", "d")) for _ in range(40)), read_ir)
+    try_all((run.output[: random.randrange(len(run.output))] for _ in range(10)), read_ir)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damaged_remarks_and_cost_traces(seed, run):
+    random = Random(seed)
+    assert parse_remarks(run.log)
+    assert any(trace.totals for trace in read_log(run.log))
+    starts = ("remark", "Cost for", "Executing", "LV: Checking", "LV: Scalar loop")
+    try_all((with_damaged_lines(random, run.log, starts) for _ in range(40)), read_log)
+    try_all((run.log[: random.randrange(len(run.log))] for _ in range(10)), read_log)
+
+
+def test_names_and_strings_that_look_like_ir_change_no_verdict():
+    names = ["a b", "a(b", "a, !dbg !1", "label %x", "a) #0 {", "é", "a\\\\22", "x in function y"]
+    text = "".join(
+        f'void g{n}(void) __asm__("g{name}"); void f{n}(float *a) __asm__("{name}");\n'
+        f"void f{n}(float *a) {{ for (int i = 0; i < 999; i++) a[i] *= 2;\n"
+        f'  for (int i = 0; i < 999; i++) {{ g{n}(); __asm__("# {name}"); }} }}\n'
+        for n, name in enumerate(names)
+    )
+    found = verdicts(report_of(text))
+    assert list(found.values()) == ["vectorized", "scalar"] * len(names)
