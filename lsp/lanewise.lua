@@ -89,6 +89,8 @@ local function show_measurement(result)
   })
   vim.wo[window].conceallevel, vim.wo[window].concealcursor = 2, "n"
   vim.wo[window].wrap, vim.wo[window].linebreak = true, true
+  vim.bo[buffer].formatlistpat = "^- "
+  vim.wo[window].breakindent, vim.wo[window].breakindentopt = true, "list:2"
   pcall(vim.treesitter.start, buffer, "markdown")
   vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, desc = "Close the measurement" })
 end

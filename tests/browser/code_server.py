@@ -45,6 +45,7 @@ def vscode(
     *,
     settings: dict | None = None,
     environment: dict[str, str] | None = None,
+    keys: list[dict] | None = None,
     trusted: bool = True,
     size: tuple[int, int] = (1280, 800),
     scale: float = 1,
@@ -57,6 +58,7 @@ def vscode(
     with tempfile.TemporaryDirectory(prefix="vscode-", ignore_cleanup_errors=True) as name:
         profile = Path(name)
         command = _prepare(profile, {**QUIET_SETTINGS, **(settings or {})}, variables)
+        (profile / "User" / "keybindings.json").write_text(json.dumps(keys or []))
         if trusted:
             command.append("--disable-workspace-trust")
         with (

@@ -41,6 +41,7 @@ def arrange(editor: Workbench) -> None:
     editor.page.locator(".pane-header", has_text="examples").locator(".title").click()
     editor.line("void clear_bus").click()
     editor.page.keyboard.press("Control+End")
+    expect(editor.fix_lenses.first).to_be_visible()
     editor.lenses.filter(has_text="iteration earlier").click()
     expect(editor.hover).to_contain_text("x86-64-v3")
     expect(editor.status.locator(".codicon-target")).to_be_visible()

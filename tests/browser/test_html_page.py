@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from lanewise_cli.formats import render
+from lanewise_cli.main import main
+from tests.browser.samples import SQUARE_SUM
 from tests.cli.formats.samples import BROKEN, MARKUP, MIXED_SEVERITIES, analyzed, odd_report
 from tests.cli.running import KERNEL
 
@@ -118,3 +120,17 @@ def test_one_loop_is_found_among_two_thousand(page, show):
     show(*[report] * 999, replace(report, path="needle.c"))
     page.locator("#text").fill("needle total")
     expect(page.locator("#count")).to_have_text("Showing 1 of 2000")
+
+
+def test_a_measurement_is_plotted_on_a_page_that_needs_nothing_else(page, tmp_path):
+    source, path = tmp_path / "energy.c", tmp_path / "energy.html"
+    source.write_text(SQUARE_SUM)
+    options = ["--size", "16,256", "-o", str(path), "--", "-O2", "-ffast-math"]
+    assert main(["measure", f"{source}:3", *options]) == 0
+    complaints, requests = [], set()
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("request", lambda request: requests.add(request.url))
+    page.goto(path.as_uri())
+    expect(page.get_by_label("Speed-up by trip count").locator("rect")).to_have_count(2)
+    expect(page.get_by_label("Largest error by family of inputs")).to_contain_text("uniform")
+    assert (complaints, requests) == ([], {path.as_uri()})

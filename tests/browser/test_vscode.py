@@ -27,6 +27,7 @@ FILES = {
     "markup.c": "#error [run](command:lanewise.showLog) <b>bold</b> **strong**\n" + C_RECURRENCE,
     "action.c": SQUARE_SUM,
     "lens.c": SQUARE_SUM,
+    "measured.c": SQUARE_SUM,
     "restart.c": TWO_LOOPS,
 }
 
@@ -89,6 +90,32 @@ def test_a_fix_lens_shows_its_risk_before_it_edits(editor):
     expect(editor.lenses).to_have_text([re.compile(r"^scalar")])
     editor.notifications.get_by_role("button", name="Apply fix").first.click()
     expect(editor.lenses).to_have_text([re.compile(r"^vectorized: 8 ×")])
+
+
+def test_a_fix_is_measured_and_plotted_until_the_loop_changes(editor):
+    editor.open("measured.c")
+    expect(editor.measure_lenses).to_have_text("Measure fix")
+    progress = editor.notifications.filter(has_text="Measuring energy:3")
+    editor.measure_lenses.click()
+    progress.get_by_role("button", name="Cancel").click()
+    expect(editor.notifications).to_have_count(0)
+    expect(editor.beside).to_have_count(0)
+
+    editor.measure_lenses.click()
+    expect(editor.webview.locator("h1")).to_contain_text("results differ")
+    expect(editor.webview.locator("svg.plot")).to_have_count(2)
+    expect(editor.webview.locator("pre")).to_contain_text("a = [")  # The witness.
+    bar = editor.webview.locator("rect.candidate").first
+    expect(bar).not_to_have_css("fill", "rgb(0, 0, 0)")  # The policy lets the style in.
+    expect(editor.measure_lenses).to_contain_text(re.compile(r"measured\s\d+\.\d×"))
+    editor.lenses.click()
+    expect(editor.hover).to_contain_text("Speed-up:")
+    editor.page.keyboard.press("Escape")
+
+    editor.replace_line("float sum = 0;", "float sum = 1;")
+    expect(editor.measure_lenses).to_contain_text(re.compile("^Measure"))
+    editor.run("View: Close Editors in Other Groups")
+    expect(editor.beside).to_have_count(0)
 
 
 def test_text_that_does_not_compile_keeps_its_verdicts_marked_stale(editor):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from lanewise.compilers.toolchain import find_flang
 from tests.browser.code_server import SERVER, path_without_server, vscode
-from tests.browser.samples import FORTRAN_RECURRENCE, write_project
+from tests.browser.samples import C_RECURRENCE, FORTRAN_RECURRENCE, write_project
 
 
 def write_script(path: Path, body: str) -> None:
@@ -48,3 +48,18 @@ def test_a_workspace_s_server_waits_for_trust_and_then_flang_is_offered(editor, 
     editor.status.click()
     expect(editor.status).to_contain_text("x86-64-v3")
     expect(editor.lenses).to_contain_text(["a(i - 1) reads what a(i) wrote"])
+
+
+def test_measuring_waits_for_trust(browser, tmp_path):
+    settings = json.dumps({"lanewise.trusted": True, "lanewise.measureLens": True})
+    write_project(tmp_path, {"shift.c": C_RECURRENCE, ".vscode/settings.json": settings})
+    keys = [{"key": "f9", "command": "lanewise.measureLoop"}]
+    with vscode(browser, tmp_path, trusted=False, keys=keys) as editor:
+        editor.open("shift.c")
+        expect(editor.lenses).to_contain_text(["scalar"])
+        expect(editor.measure_lenses).to_have_count(0)
+        editor.page.keyboard.press("F9")
+        editor.expect_notification("needs a trusted workspace")
+        editor.trust()
+        editor.measure_lenses.click()
+        expect(editor.notifications.filter(has_text="Measuring shift:2: ")).to_be_visible()

@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import Locator, Page, expect
 
+_MEASURE = "Measure|(fix.)?measured"
+
 
 class Workbench:
     def __init__(self, page: Page) -> None:
@@ -11,7 +13,9 @@ class Workbench:
         self.source = page.locator(".editor-group-container").first
         self.beside = page.locator(".editor-group-container").nth(1)
         all_lenses = self.source.locator(".codelens-decoration a")
-        self.lenses = all_lenses.filter(has_not_text=re.compile("^Fix:"))
+        self.lenses = all_lenses.filter(has_not_text=re.compile(f"^(Fix:|{_MEASURE})"))
+        self.measure_lenses = all_lenses.filter(has_text=re.compile(f"^({_MEASURE})"))
+        self.webview = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.fix_lenses = all_lenses.filter(has_text=re.compile("^Fix:"))
         self.actions = page.locator(".action-widget .monaco-list-row.action")
         self.gutter_marks = self.source.locator(".glyph-margin-widgets [class*=TextEditorDecor]")

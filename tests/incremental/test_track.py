@@ -2,7 +2,7 @@
 
 import pytest
 
-from lanewise.api import Cancellation, analyze_file
+from lanewise.api import Cancellation, Cancelled, analyze_file
 from lanewise.fp.values import body_text
 from lanewise.incremental import track
 from lanewise.report import FailureKind, Verdict
@@ -72,12 +72,12 @@ class Editor:
         monkeypatch.setattr(evidence, "mark_module", recording)
         self.replace("", "")
 
-    def replace(self, old, new):
+    def replace(self, old, new, whole=False):
         """Return the steps, and which of the callers and loops went through the optimizer."""
         assert old in self.text
         self.text, self.optimized = self.text.replace(old, new, 1), set()
         request = Request(self.path, self.text, X86.split())
-        steps = list(self.session.steps(request, Cancellation()))
+        steps = list(self.session.steps(request, Cancellation(), whole=whole))
         optimized = set(self.optimized)
         assert steps[-1].report == analyze_file(self.path, text=self.text, flags=X86.split())
         return steps, optimized
@@ -100,6 +100,18 @@ def test_a_comment_needs_no_optimizer(editor):
         open_file.replace("for (int i = 0; i < n", "/* Here. */ for (int i = 0; i < n")[1] == set()
     )
     assert editor(FORTRAN, "kernels.f90").replace("A note.", "Two\n! notes.")[1] == set()
+
+
+def test_a_whole_analysis_compiles_everything_and_forgets_nothing_if_cancelled(editor, monkeypatch):
+    def interrupt(_job):
+        raise Cancelled
+
+    open_file = editor()
+    assert {"large", "caller", "counted"} <= open_file.replace("", "", whole=True)[1]
+    with monkeypatch.context() as patch, pytest.raises(Cancelled):
+        patch.setattr(track, "Examiner", interrupt)
+        open_file.replace("", "", whole=True)
+    assert open_file.replace("a[i] *= 2;", "a[i] *= 3;")[1] == {"large"}
 
 
 def test_a_comment_that_speaks_to_lanewise_is_code(editor):

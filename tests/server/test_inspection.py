@@ -78,14 +78,14 @@ async def test_actions_are_offered_only_on_a_header(editor, project):
     buffer = await opened(editor, project)
     for fragment in ("i++", "  for"):
         offered = [each.command for each in await actions(buffer, fragment)]
-        assert offered == ["lanewise.showIr", "lanewise.showAssembly"]
+        assert offered == ["lanewise.showIr", "lanewise.showAssembly", "lanewise.measure"]
     assert await actions(buffer, "a[i]") == []
     assert await actions(buffer, "for", only=[types.CodeActionKind.QuickFix]) == []
 
 
 async def test_a_client_that_cannot_open_files_is_told_the_path(editor, project):
     buffer = await opened(editor, project)
-    show_ir, _ = await actions(buffer, "for")
+    show_ir, *_ = await actions(buffer, "for")
     message = await editor.run(show_ir)
     assert message.startswith("The LLVM IR of scale.c:2 is in ")
     assert "store <8 x float>" in Path(message.partition(" is in ")[2]).read_text()
@@ -103,7 +103,7 @@ async def test_assembly_opens_from_a_private_folder_that_goes_on_exit(project):
             shown.append(Path(to_fs_path(params.uri)))
             return types.ShowDocumentResult(success=len(shown) == 1)
 
-        _, action = await actions(await opened(editor, project), "for")
+        _, action, _ = await actions(await opened(editor, project), "for")
         params = types.ExecuteCommandParams(action.command, action.arguments)
         await editor.client.workspace_execute_command_async(params)
         assert editor.messages == []

@@ -76,12 +76,12 @@ async def measuring_editor(**options):
         await editor.stop()
 
 
-async def last_lens(buffer, pattern=""):
+async def measure_lens(buffer, pattern=""):
     """Wait for one that is about the present text."""
     async with asyncio.timeout(PATIENCE):
         await buffer.diagnostics()
         while True:
-            command = (await buffer.lenses())[-1].command
+            command = (await buffer.lenses())[1].command
             if "stale" not in command.title and re.match(pattern, command.title):
                 return command
             await asyncio.sleep(0.02)
@@ -96,7 +96,7 @@ async def action_titles(buffer):
 async def test_a_result_stays_until_its_code_changes(tmp_path):
     async with measuring_editor(trusted=True) as editor:
         buffer = await editor.analyzed(tmp_path / "scale.c", CALLER)
-        assert (await last_lens(buffer)).title == "Measure"
+        assert (await measure_lens(buffer)).title == "Measure"
         assert "Measure the loop" in await action_titles(buffer)
 
         running, token = await editor.started(buffer, "scale/1")
@@ -105,7 +105,7 @@ async def test_a_result_stays_until_its_code_changes(tmp_path):
         editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams(token))
         await running
         assert token in [each.token for each in editor.steps("end")]
-        assert (editor.messages, (await last_lens(buffer)).title) == ([], "Measure")
+        assert (editor.messages, (await measure_lens(buffer)).title) == ([], "Measure")
 
         running, _ = await editor.started(buffer, "scale/1")
         buffer.replace("x + 1", "x + 2")
@@ -118,15 +118,15 @@ async def test_a_result_stays_until_its_code_changes(tmp_path):
         await running
         message = editor.messages.pop().message
         assert re.match(r"scale.c:6: measured \d+\.\d×, identical on \d+ samples\n", message)
-        lens = await last_lens(buffer)
+        lens = await measure_lens(buffer)
         assert lens.title in message
         assert await editor.run(lens) == message
         assert "bit-identical" in (await buffer.hover("for (")).contents.value
 
         buffer.replace("return x + 2;", "// Elsewhere.\n  x *= x;\n  return x;")
-        assert (await last_lens(buffer)).title == lens.title
+        assert (await measure_lens(buffer)).title == lens.title
         buffer.replace("2 * x", "3 * x")
-        assert (await last_lens(buffer)).title == "Measure"
+        assert (await measure_lens(buffer)).title == "Measure"
         assert "Speed-up" not in (await buffer.hover("for (")).contents.value
         assert editor.questions == []
 
@@ -134,7 +134,7 @@ async def test_a_result_stays_until_its_code_changes(tmp_path):
 async def test_a_fix_is_measured_until_the_flags_change(tmp_path):
     async with measuring_editor(trusted=True, backgroundFixes=True) as editor:
         buffer = await editor.analyzed(tmp_path / "total.c", SUM_KERNEL)
-        lens = await last_lens(buffer, "Measure fix")
+        lens = await measure_lens(buffer, "Measure fix")
         assert any(title.startswith("Measure fix 1: ") for title in await action_titles(buffer))
         assert editor.steps("report") == []
 
@@ -143,7 +143,7 @@ async def test_a_fix_is_measured_until_the_flags_change(tmp_path):
         assert (result.place, result.measured) == ("total.c:3", True)
         assert "With the fix" in result.markdown
         assert result.html.count("<svg") == 2
-        assert re.fullmatch(r"fix measured .*×, results differ", (await last_lens(buffer)).title)
+        assert re.fullmatch(r"fix measured .*×, results differ", (await measure_lens(buffer)).title)
 
         settings = tmp_path / "lanewise.toml"
         settings.write_text(HOST_SETTINGS.replace("O2", "O3"))
@@ -151,7 +151,7 @@ async def test_a_fix_is_measured_until_the_flags_change(tmp_path):
         editor.client.workspace_did_change_watched_files(
             types.DidChangeWatchedFilesParams([change])
         )
-        assert (await last_lens(buffer)).title.startswith("Measure")
+        assert (await measure_lens(buffer)).title.startswith("Measure")
 
 
 async def test_an_untrusted_workspace_is_refused_whatever_its_settings_say(tmp_path):

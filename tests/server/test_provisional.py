@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+from lsprotocol import types
 
 from lanewise.incremental.track import PREVIEW_MARGIN
 from lanewise.process import Cancellation
@@ -32,11 +33,19 @@ async def test_a_provisional_verdict_is_marked_until_the_exact_one_comes(project
         buffer.replace("2 * b", "b[i] * a")
         await until(lambda: [s for s in buffer.statuses() if (s.version, s.state) == (2, "ready")])
 
-    first, exact = (each for each in buffer.statuses() if each.version == 2 and not each.stale)
+        statuses, published = buffer.statuses(), buffer.published(2)
+        buffer.client.text_document_did_save(types.DidSaveTextDocumentParams(buffer.identifier))
+        buffer.replace("b[i] * a", "3 * b")
+        await until(lambda: [s for s in buffer.statuses() if (s.version, s.state) == (3, "ready")])
+
+    # An edit that interrupts the analysis after a save still has the session to go on.
+    assert any(each.provisional for each in buffer.statuses() if each.version == 3)
+
+    first, exact = (each for each in statuses if each.version == 2 and not each.stale)
     assert (first.state, first.provisional, exact.provisional) == ("analyzing", True, False)
     assert exact.loops[0].title.startswith("scalar")
     assert first.loops[0].title == f"{exact.loops[0].title} (provisional)"
-    [early], [late] = (each.diagnostics for each in buffer.published(2))
+    [early], [late] = (each.diagnostics for each in published)
     assert early.message == f"{late.message} (provisional)"
 
 

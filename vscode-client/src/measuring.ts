@@ -20,7 +20,7 @@ const THEME = `
   --inset: var(--vscode-textCodeBlock-background);
   --rule: var(--vscode-contrastBorder, color-mix(in srgb, var(--text) 20%, transparent));
   --blue: var(--vscode-charts-blue);
-  --grey: color-mix(in srgb, var(--text) 50%, transparent);
+  --grey: color-mix(in srgb, var(--text) 50%, var(--card));
 }
 body { padding: 1em; line-height: 1.5; }
 code { font-family: var(--vscode-editor-font-family); }
@@ -61,7 +61,7 @@ export class Measurements {
 
   /** The client library would put the progress in the status bar, with no button to cancel. */
   private async request(
-    reference: LoopReference,
+    { uri, id, fix }: LoopReference,
     progress: vscode.Progress<{ message?: string; increment?: number }>,
     token: vscode.CancellationToken,
   ): Promise<Measurement | null> {
@@ -76,7 +76,7 @@ export class Measurements {
       }
     });
     try {
-      return await client.sendRequest(measureRequest, { ...reference, workDoneToken }, token);
+      return await client.sendRequest(measureRequest, { uri, id, fix, workDoneToken }, token);
     } catch (error) {
       if (token.isCancellationRequested) {
         return null;

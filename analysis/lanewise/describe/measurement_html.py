@@ -64,15 +64,15 @@ def measurement_html(measurement: Measurement, place: str) -> str:
 
 
 def _plots(comparison: Comparison) -> str:
-    against = "the scalar reference" if comparison.baseline is Role.REFERENCE else "as built"
+    against = "scalar reference" if comparison.baseline is Role.REFERENCE else "code as built"
     speed = _figure(
-        f"Speed-up {ROLE_NAMES[comparison.candidate]}, against {against}",
+        f"Speed-up {ROLE_NAMES[comparison.candidate]}, against the {against}",
         "The median and its quartiles. The dashed line is equal speed.",
         speed_plot(comparison),
     )
     errors = _figure(
         "Largest error, by family of inputs",
-        "Against a run with higher precision. Shorter is better.",
+        "At any trip count, against higher precision. Shorter is better.",
         error_plot(comparison),
     )
     return f'<section class="plots">{speed}{errors}</section>'

@@ -1,4 +1,4 @@
-"""A verdict above each loop, and beside it the best fix and a way to measure."""
+"""A verdict above each loop, and beside it a way to measure and the best fix."""
 
 from typing import Any
 
@@ -31,10 +31,11 @@ def code_lenses(server: Server, params: types.CodeLensParams) -> list[dict[str, 
             place = to_json_range(text, text.first_line_of(placed.header), codec)
         verdict = _command(document.title_of(placed), explain.COMMAND, [document.uri, placed.id])
         lenses.append({"range": place, "command": verdict})
-        if placed.id in fix_commands:
-            lenses.append({"range": place, "command": fix_commands[placed.id]})
+        # The fix comes later, and must not take the place of a lens that the user is aiming at.
         if measures and (command := measure_offers.lens_command(document, placed)):
             lenses.append({"range": place, "command": command})
+        if placed.id in fix_commands:
+            lenses.append({"range": place, "command": fix_commands[placed.id]})
     return lenses
 
 

@@ -165,7 +165,7 @@ async def _is_trusted(server: Server, document: Document) -> bool:
     folder = folder_of(document.path, server.folders) or document.path.parent
     if server.trust.covers(folder):
         return True
-    question = f"Measuring runs code from {folder} on this machine. Do you trust that folder?"
+    question = f"Measuring runs code from {folder}, so go on only if you trust that folder"
     actions = [types.MessageActionItem(title) for title in (CONSENT, "Cancel")]
     params = types.ShowMessageRequestParams(
         types.MessageType.Warning, without_links(question), actions
