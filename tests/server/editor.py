@@ -38,6 +38,7 @@ float total(const float *a, int n) {
   return sum;
 }
 """
+EXPLAIN = "lanewise.explain"
 KEEPER = "lanewise_server.engines.keeper"
 UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -219,10 +220,10 @@ class Buffer:
         return list(await self.client.text_document_code_lens_async(params))
 
     async def fresh_title(self):
-        """Wait for the analysis, and return the title of the only lens."""
+        """Wait for the analysis, and return the title of the only verdict."""
         diagnostics = await self.diagnostics()
         assert "not-analyzed" not in [each.code for each in diagnostics], diagnostics
-        [lens] = await self.lenses()
+        [lens] = [each for each in await self.lenses() if each.command.command == EXPLAIN]
         assert "stale" not in lens.command.title
         return lens.command.title
 
