@@ -1,7 +1,9 @@
 """`lanewise explain` and `lanewise ir`."""
 
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from lanewise.api import analyze_file, estimate_costs, loop_code
@@ -16,6 +18,8 @@ from lanewise.source import load_source
 from lanewise.stages import ir_at_stage
 from lanewise_cli.formats.text_fixes import render_loop_fixes
 from lanewise_cli.terminal import print_error, printable, wants_colour, write_output
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def explain(
@@ -135,7 +139,15 @@ def print_markdown(text: str) -> None:
     console = Console(force_terminal=colour, width=min(Console().width, 100) if colour else 100)
     with console.capture() as captured:
         console.print(Markdown("\n".join(map(printable, text.split("\n")))))
-    write_output("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+    lines = [line.rstrip() for line in captured.get().splitlines()]
+    write_output("\n".join(_single_spaced(lines)).strip("\n") + "\n")
+
+
+def _single_spaced(lines: list[str]) -> Iterator[str]:
+    """Tables and code blocks come with a blank margin, on top of the gap between paragraphs."""
+    for is_blank, group in groupby(lines, lambda line: not _COLOUR.sub("", line).strip()):
+        run = list(group)
+        yield from [""] if is_blank and len(run) > 1 else run
 
 
 def print_ir(

@@ -130,7 +130,13 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
         "--shard", metavar="I/N", help="check only the I-th of N shares of the files"
     )
 
-    fix = commands.add_parser("fix", help="apply the safe fixes", epilog=_FLAGS_NOTE)
+    fix = commands.add_parser(
+        "fix",
+        help="apply the safe fixes",
+        description="Edits the files in place, with the fixes that keep every result the same. "
+        "Each one is compiled first, to see that it works.",
+        epilog=_FLAGS_NOTE,
+    )
     _add_file_options(fix)
     fix.add_argument("--diff", action="store_true", help="print a patch, and change no file")
     fix.add_argument(
@@ -155,7 +161,11 @@ def _parsers() -> tuple[Parser, dict[str, Parser]]:
     )
 
     measure = commands.add_parser(
-        "measure", help="run one loop's function, for its speed-up and results", epilog=_FLAGS_NOTE
+        "measure",
+        help="run one loop's function, for its speed-up and results",
+        description="Runs the function around a loop on made-up inputs, as built and as scalar "
+        "code, and compares speed and results. This executes your code.",
+        epilog=_FLAGS_NOTE,
     )
     _add_measure_options(measure)
 
@@ -209,7 +219,10 @@ def _add_file_options(command: argparse.ArgumentParser) -> None:
 def _add_measure_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("place", metavar="FILE:LINE")
     command.add_argument(
-        "--fix", type=_positive, metavar="N", help="compare this fix with the code as built"
+        "--fix",
+        type=_positive,
+        metavar="N",
+        help="compare this fix, as `explain --show-fixes` numbers it, with the code as built",
     )
     command.add_argument(
         "--format",
@@ -217,9 +230,15 @@ def _add_measure_options(command: argparse.ArgumentParser) -> None:
         help="default: as the ending of `-o` says, or else text",
     )
     command.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the result here")
-    command.add_argument("--seed", type=int, default=0, help="for the random inputs (default: 0)")
     command.add_argument(
-        "--size", action="append", default=[], metavar="N[,N]", help="trip counts to aim for"
+        "--seed", type=int, default=0, metavar="N", help="for the random inputs (default: 0)"
+    )
+    command.add_argument(
+        "--size",
+        action="append",
+        default=[],
+        metavar="N[,N]",
+        help="trip counts to aim for (default: 16,256,4096,65536)",
     )
     command.add_argument(
         "--set",
@@ -229,7 +248,11 @@ def _add_measure_options(command: argparse.ArgumentParser) -> None:
         help="choose an input: a number, a character, a range LO:HI, or FILE.npy",
     )
     command.add_argument(
-        "--deadline", type=_positive, default=10, metavar="SECONDS", help="for a run (default: 10)"
+        "--deadline",
+        type=_positive,
+        default=10,
+        metavar="SECONDS",
+        help="time allowed for each run of the code (default: 10)",
     )
 
 

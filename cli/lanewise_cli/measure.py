@@ -13,8 +13,9 @@ from lanewise.api import measure_loop
 from lanewise.describe.markdown import escaped
 from lanewise.describe.measurement import describe_measurement
 from lanewise.errors import LanewiseError
-from lanewise.measurement import Measurement, MeasureOptions, Progress, Setting
+from lanewise.measurement import Measurement, MeasureOptions, Progress, Role, Setting
 from lanewise.project.layout import opened_folder
+from lanewise.report import Verdict
 from lanewise_cli.check import check_output_name, deliver
 from lanewise_cli.explain import parse_place, print_markdown
 from lanewise_cli.parallel import exiting_on_sigterm
@@ -57,7 +58,19 @@ def measure(options: argparse.Namespace) -> int:
     else:
         write_output(printable(f"{path}:{result.line}, in {result.function}") + "\n\n")
         print_markdown(describe_measurement(result))
+        write_output(_next_step(result))
     return 0
+
+
+def _next_step(result: Measurement) -> str:
+    """A scalar loop against its scalar reference shows little, and the user wants the fix."""
+    roles = {each.role: each.verdict for each in result.versions}
+    if not result.comparisons or Role.FIXED in roles or roles.get(Role.BUILT) is not Verdict.SCALAR:
+        return ""
+    return (
+        "\nThe loop is scalar as built. `lanewise explain --show-fixes` searches for fixes,\n"
+        "and `lanewise measure --fix N` measures one.\n"
+    )
 
 
 def as_json(result: Measurement) -> dict[str, Any]:

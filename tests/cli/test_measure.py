@@ -31,3 +31,21 @@ def test_settings_are_read():
     for wrong in ("n", "=1", "n=1:2:3", "n=many"):
         with pytest.raises(LanewiseError):
             parse_setting(wrong)
+
+
+def test_a_scalar_loop_points_to_its_fixes(tmp_path, capsys):
+    source = tmp_path / "sum.c"
+    source.write_text(
+        "float total(const float *x, int n) {\n  float s = 0;\n"
+        "  for (int i = 0; i < n; i++) s += x[i];\n  return s;\n}\n"
+    )
+    assert main(["measure", f"{source}:3", "--size", "20", "--", *X86.split()]) == 0
+    assert "`lanewise measure --fix N`" in capsys.readouterr().out
+
+
+def test_a_file_that_is_no_array_says_how_to_write_one(tmp_path, capsys):
+    source, junk = tmp_path / "zero.c", tmp_path / "x.npy"
+    source.write_text("void f(float *x, int n) { for (int i = 0; i < n; i++) x[i] += 1; }\n")
+    junk.write_text("1, 2, 3\n")
+    assert main(["measure", f"{source}:1", "--set", f"x={junk}", "--", *X86.split()]) == 2
+    assert "not a .npy file of numbers; write one with `numpy.save`" in capsys.readouterr().err

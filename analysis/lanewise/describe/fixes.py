@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lanewise.describe.markdown import bullets, capitalized, code, escaped
 from lanewise.describe.phrases import listed
-from lanewise.report import Attempt, Fix, Loop, Safety, Verdict
+from lanewise.report import Attempt, FileReport, Fix, Loop, Safety, Verdict
 
 _OTHER_RESULTS = {
     Verdict.SCALAR: "the loop is then scalar",
@@ -87,6 +87,15 @@ def attempt_lines(tried: Sequence[Attempt], most: int = _MOST_ATTEMPTS) -> list[
     if len(lines) > most:
         lines[most - 1 :] = [f"and {len(lines) - most + 1} more"]
     return lines
+
+
+def numbered_fixes(report: FileReport, loop: Loop) -> list[Fix]:
+    """Return what `measure --fix` counts from 1: the loop's own fixes, and then the repairs."""
+    repairs = [fix for each in report.findings if each.loop == loop.id for fix in each.fixes]
+    distinct: dict[object, Fix] = {}
+    for fix in (*loop.fixes, *repairs):
+        distinct.setdefault((fix.edits, fix.flags), fix)
+    return list(distinct.values())
 
 
 def describe_fixes(loop: Loop) -> str:

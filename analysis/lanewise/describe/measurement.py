@@ -8,6 +8,7 @@ from lanewise.describe.phrases import counted
 from lanewise.measurement import (
     Accuracy,
     Comparison,
+    Family,
     Measurement,
     Role,
     Spread,
@@ -49,10 +50,17 @@ def describe_measurement(measurement: Measurement, *, brief: bool = False) -> st
     for comparison in measurement.comparisons:
         parts += _comparison(comparison, versions, brief)
     if not brief and measurement.inputs:
-        inputs = [f"{code(each.name)}: {each.description}" for each in measurement.inputs]
-        parts += ["**Inputs**", bullets(inputs)]
+        parts += ["**Inputs**", bullets(_inputs(measurement))]
     notes = [f"{capitalized(note)}." for note in measurement.notes]
     return "\n\n".join([*parts, "**Notes**", bullets([_sampled(measurement), *notes])])
+
+
+def _inputs(measurement: Measurement) -> list[str]:
+    """A large struct has dozens of fields that are all chosen in the same way."""
+    names: dict[str, list[str]] = {}
+    for each in measurement.inputs:
+        names.setdefault(each.description, []).append(code(each.name))
+    return [f"{', '.join(some)}: {description}" for description, some in names.items()]
 
 
 def number_text(value: int | float | str, type_: str = "float64") -> str:
@@ -85,7 +93,7 @@ def _comparison(comparison: Comparison, versions: dict[Role, Version], brief: bo
     parts.append(bullets([fact for fact in facts if fact]))
     if comparison.timings and not brief:
         parts.append(_timing_table(comparison))
-    if comparison.accuracy and not brief and _says_something(comparison):
+    if _families(comparison) and not brief and _says_something(comparison):
         parts.append(_accuracy_table(comparison))
     if comparison.witness:
         parts += _witness(comparison.witness)
@@ -131,7 +139,9 @@ def _results(comparison: Comparison) -> str:
     non_finite = any(each.non_finite for each in comparison.accuracy)
     text = f"Results: different on {differing} of {samples}"
     if comparison.max_ulp:
+        furthest = max(comparison.accuracy, key=lambda each: each.max_ulp)
         text += f", by up to {_ulp(comparison.max_ulp)} ULP"
+        text += f" (on {furthest.family} inputs)" if _families(comparison) else ""
     elif not non_finite:
         text += ", only in the sign of a zero"
     if non_finite:
@@ -142,15 +152,35 @@ def _results(comparison: Comparison) -> str:
 
 
 def _errors(comparison: Comparison) -> str:
+    """Give the error on ordinary inputs, and the worst of all if other inputs have it."""
     known = [each for each in comparison.accuracy if each.baseline_error is not None]
     if not known:
         return ""
-    row = max((each for each in known if each.family is known[0].family), key=lambda r: r.trips)
-    return (
-        f"Largest error against higher precision, on {row.family} inputs at a trip count of "
-        f"{row.trips:,}: {_ulp(row.candidate_error)} ULP {ROLE_NAMES[comparison.candidate]}, "
-        f"{_ulp(row.baseline_error)} ULP {_by(comparison.baseline)}."
-    )
+    usual = known[0].family
+    worst = max(known, key=lambda row: max(row.baseline_error or 0, row.candidate_error or 0))
+    on_usual, on_worst = _error_on(usual, comparison), _error_on(worst.family, comparison)
+    where = f", on {usual} inputs" if _families(comparison) else ""
+    text = f"Error against higher precision{where}: up to {on_usual}."
+    if on_worst != on_usual:
+        text += f" It is largest on {worst.family} inputs: {on_worst}."
+    return text
+
+
+def _families(comparison: Comparison) -> list[Family]:
+    """A lone family is not named: it stands for arrays that the user gave, or for none."""
+    families = list(dict.fromkeys(each.family for each in comparison.accuracy))
+    return families if len(families) > 1 else []
+
+
+def _error_on(family: Family, comparison: Comparison) -> str:
+    sizes = [each for each in comparison.accuracy if each.family is family]
+    candidate = _largest([each.candidate_error for each in sizes])
+    baseline = _largest([each.baseline_error for each in sizes])
+    return f"{candidate} ULP {_by(comparison.candidate)}, {baseline} ULP {_by(comparison.baseline)}"
+
+
+def _largest(errors: list[float | None]) -> str:
+    return _ulp(max((each for each in errors if each is not None), default=None))
 
 
 def _by(role: Role) -> str:
@@ -194,22 +224,19 @@ def _says_something(comparison: Comparison) -> bool:
 def _accuracy_table(comparison: Comparison) -> str:
     names = [f"error, {ROLE_NAMES[role]}" for role in (comparison.baseline, comparison.candidate)]
     rows = [["inputs", "differ", "most ULP apart", *names]]
-    for family in dict.fromkeys(each.family for each in comparison.accuracy):
+    for family in _families(comparison):
         rows.append(_family_row([each for each in comparison.accuracy if each.family is family]))
     return _table(rows)
 
 
 def _family_row(sizes: list[Accuracy]) -> list[str]:
-    def worst(errors: list[float | None]) -> str:
-        return _ulp(max((each for each in errors if each is not None), default=None))
-
     apart = _ulp(max(each.max_ulp for each in sizes))
     return [
         sizes[0].family,
         f"{sum(each.differing for each in sizes)} of {sum(each.samples for each in sizes)}",
         f"{apart}, or not finite" if any(each.non_finite for each in sizes) else apart,
-        worst([each.baseline_error for each in sizes]),
-        worst([each.candidate_error for each in sizes]),
+        _largest([each.baseline_error for each in sizes]),
+        _largest([each.candidate_error for each in sizes]),
     ]
 
 
@@ -245,7 +272,8 @@ def _sampled(measurement: Measurement) -> str:
     where = f"Compiled for {code(measurement.cpu)}, with seed {measurement.seed}."
     if not rows:
         return where
-    families = ", ".join(dict.fromkeys(each.family for each in rows))
+    families = ", ".join(_families(measurement.comparisons[0]))
+    sampled = f"Sampled: {families} inputs," if families else "Sampled"
     least, most = min(each.trips for each in rows), max(each.trips for each in rows)
     trips = f"trip counts from {least:,} to {most:,}" if least < most else f"trip count {most:,}"
-    return f"{where} Sampled: {families} inputs, at {trips}. Agreement on samples proves nothing."
+    return f"{where} {sampled} at {trips}. Agreement on samples proves nothing."

@@ -74,8 +74,9 @@ def _called(run: Run, stubs: Sequence[str]) -> Unsupported:
     if symbol.startswith("_Fortran"):
         return Unsupported(f"the function calls {code(symbol)} in Fortran's run-time library")
     return Unsupported(
-        f"the function calls {code(spelled(symbol))}, which is neither a known math or memory "
-        "function nor one that could be compiled in from the project"
+        f"running the function leads to a call of {code(spelled(symbol))}, which is neither a "
+        "known math or memory function nor one that could be compiled in from the project; "
+        "to measure the loop, put it in a function that does without that call"
     )
 
 

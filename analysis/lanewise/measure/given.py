@@ -78,8 +78,13 @@ def _of(setting: Setting, field: Field) -> Given:
 def _from_file(path: str, field: Field, fortran: bool) -> Given:
     try:
         array = np.load(path, allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise LanewiseError(f"cannot read {path} as a .npy file: {error}") from None
+    except OSError as error:
+        raise LanewiseError(f"cannot read {path}: {error.strerror or error}") from None
+    except (ValueError, EOFError):
+        # NumPy takes any other file for a pickle, and advises loading it unsafely.
+        raise LanewiseError(
+            f"{path} is not a .npy file of numbers; write one with `numpy.save`"
+        ) from None
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or not array.size:
         raise LanewiseError(f"{path} must hold one array of real numbers")
     _check_fit(array, field)

@@ -43,8 +43,10 @@ from lanewise.report import Fix
 def measure(
     job: Job, line: int, fix: int | Fix | None, options: MeasureOptions, progress: Progress
 ) -> Measurement:
-    if options.seed < 0 or options.deadline <= 0 or any(size < 1 for size in options.sizes):
-        raise LanewiseError("sizes and the deadline must be above 0, and the seed at least 0")
+    if options.seed < 0:
+        raise LanewiseError(f"the seed must be 0 or more, not {options.seed}")
+    if options.deadline <= 0 or any(size < 1 for size in options.sizes):
+        raise LanewiseError("sizes and the deadline must be above 0")
     progress("Analyzing", 0.0)
     examiner = Examiner(with_all_types(job))
     report = examiner.report()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lanewise.analysis import Analysis
-from lanewise.describe.fixes import counted_fixes
+from lanewise.describe.fixes import counted_fixes, numbered_fixes
 from lanewise.errors import LanewiseError
 from lanewise.fixes.patch import Patch
 from lanewise.ir import types
@@ -72,18 +72,13 @@ def subject_of(examiner: Examiner, loop: Loop) -> Subject:
 
 
 def numbered_fix(report: FileReport, examiner: Examiner, loop: Loop, number: int) -> Fix:
-    """The loop's own fixes come first, as its explanation numbers them, and then the repairs."""
+    """Search for the loop's fixes, and take the one that `explain --show-fixes` numbers so."""
     from lanewise.fixes.finder import find, fixable, with_found
 
     for item in fixable(report):
         if (item.id if isinstance(item, Loop) else item.loop) == loop.id:
             report = with_found(report, find(report, examiner, item))
-    own = next(each.fixes for each in report.loops if each.id == loop.id)
-    repairs = [fix for each in report.findings if each.loop == loop.id for fix in each.fixes]
-    distinct: dict[object, Fix] = {}
-    for fix in (*own, *repairs):
-        distinct.setdefault((fix.edits, fix.flags), fix)
-    fixes = list(distinct.values())
+    fixes = numbered_fixes(report, next(each for each in report.loops if each.id == loop.id))
     if not 1 <= number <= len(fixes):
         titles = "".join(f"; {at}: {fix.title}" for at, fix in enumerate(fixes, 1))
         raise LanewiseError(

@@ -7,6 +7,7 @@ from lanewise.describe.fixes import (
     by_safety,
     counted_fixes,
     flags_phrase,
+    numbered_fixes,
     result_phrase,
     safety_label,
 )
@@ -38,11 +39,15 @@ def render_loop_fixes(report: FileReport, loop: Loop, *, colour: bool) -> str:
     for number, fix in enumerate(loop.fixes, 1):
         if fix.edits:
             lines += ["", paint(f"Fix {number}", "bold"), *_diff_lines(fix, source, paint)]
+    numbers = {
+        (fix.edits, fix.flags): number for number, fix in enumerate(numbered_fixes(report, loop), 1)
+    }
     for finding in report.findings:
         repairs = [fix for fix in finding.fixes if not number_of(fix, loop)]
         if finding.loop == loop.id and repairs:
             lines += ["", paint(f"{finding.message} [{finding.rule}]", "bold")]
-            lines += [line for fix in repairs for line in _fix_lines(fix, None, source, paint)]
+            for fix in repairs:
+                lines += _fix_lines(fix, numbers[fix.edits, fix.flags], source, paint)
     if not lines and not loop.fixes and not loop.tried:
         lines = ["", "There is no fix to show: the loop is not scalar, and no repair was found."]
     return "".join(line + "\n" for line in lines)

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from lanewise.describe.fixes import numbered_fixes
 from lanewise.report import Attempt, Edit, Fix, FixResult, Safety, Span, Verdict
 from lanewise_cli.formats import render
 from lanewise_cli.formats.json_reading import read_report
+from lanewise_cli.formats.text_fixes import render_loop_fixes
 from tests.cli.formats.samples import MARKUP, analyzed
 from tests.cli.formats.test_sarif import run_of
 from tests.cli.running import KERNEL
@@ -105,3 +107,11 @@ def test_explain_shows_the_fixes_of_its_loop(lanewise):
     assert "\nFixes\n" in output
     assert "\nFix 1\n" in output
     assert "There is no fix to show" in lanewise("explain kernel.c:2 --show-fixes")[1]
+
+
+def test_explain_numbers_repairs_after_the_fixes_of_the_loop(report):
+    loop = replace(report.loops[1], fixes=(EDIT,))
+    assert numbered_fixes(report, loop) == [EDIT, FLAG]
+    text = render_loop_fixes(report, loop, colour=False)
+    assert "\nFix 1\n" in text
+    assert "  fix 2 [changes-fp, assumes]: Reorder\n" in text
