@@ -16,6 +16,7 @@ NPM := node=$$($(BIN)/python -m tests.browser.node) && cd vscode-client && PATH=
 
 demo: setup
 	$(BIN)/lanewise check examples
+	$(BIN)/lanewise fix examples/image.cpp --diff
 
 test: setup
 	$(BIN)/pytest -n auto
