@@ -108,6 +108,8 @@ async def test_a_worker_killed_between_jobs_is_replaced_unnoticed(project):
 async def test_a_worker_killed_during_a_job_gives_one_message(project, victim):
     # Enough work that the optimizer is still at it when the signal arrives.
     kernels = "".join(C_KERNEL.replace("scale", f"scale{number}") for number in range(1000))
+    # At -O2 a file this large would go to Clang's optimizer, rather than to the worker.
+    (project / "lanewise.toml").write_text(SETTINGS.replace('"-O2"', '"-O1", "-fvectorize"'))
     async with running_editor() as editor:
         buffer = editor.open(project / "scale.c", kernels)
         worker, job = await until(editor.worker_and_job)
