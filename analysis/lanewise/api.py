@@ -3,17 +3,20 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lanewise.errors import (
     Cancelled,
     LanewiseError,
 )
-from lanewise.measurement import Measurement, MeasureOptions, Progress
 from lanewise.pipeline import Examiner, Job, examine_loop
 from lanewise.process import Cancellation
 from lanewise.report import CodeForm, CostEstimate, FileReport, Fix
 from lanewise.request import Request, report_or_failure
 from lanewise.vectorizer import supervisor
+
+if TYPE_CHECKING:
+    from lanewise.measurement import Measurement, MeasureOptions, Progress
 
 __all__ = [
     "Cancellation",
@@ -134,10 +137,10 @@ def measure_loop(
     build_dir: Path | None = None,
     root: Path | None = None,
     targets: Sequence[str] = (),
-    options: MeasureOptions | None = None,
-    progress: Progress | None = None,
+    options: "MeasureOptions | None" = None,
+    progress: "Progress | None" = None,
     cancellation: Cancellation | None = None,
-) -> Measurement:
+) -> "Measurement":
     """Run the function around the loop at `line`, as built and as a scalar reference.
 
     This executes the file's code, so call it only when the user asks and trusts that code.
@@ -147,6 +150,7 @@ def measure_loop(
     is raised if the file does not compile, or has no such loop, fix or input.
     """
     from lanewise.measure.measuring import measure
+    from lanewise.measurement import MeasureOptions
 
     job = Request(path, text, flags, build_dir, root, targets).job(cancellation or Cancellation())
     return measure(job, line, fix, options or MeasureOptions(), progress or (lambda *_: None))

@@ -7,6 +7,8 @@ Messages are plain text in which `backticks` enclose code.
 from dataclasses import dataclass
 from enum import StrEnum
 
+SHAPE_BITS = 96  # In `Sketch.shape`.
+
 
 class Language(StrEnum):
     C = "c"

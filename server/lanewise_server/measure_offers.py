@@ -32,7 +32,7 @@ def lens_command(document: Document, placed: PlacedLoop) -> dict[str, Any] | Non
     fixes = document.fixes.of_loops.get(placed.id)
     fix = min(fixes, key=offers.rank) if fixes and placed.packed.verdict == Verdict.SCALAR else None
     arguments: list[object] = [document.uri, placed.id]
-    if title := _result_title(document, placed.id):
+    if document.measurements.were_any and (title := _result_title(document, placed.id)):
         return {"title": title, "command": SHOW_COMMAND, "arguments": arguments}
     if placed.packed.verdict not in _INNERMOST:
         return None

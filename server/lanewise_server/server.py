@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import orjson
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
@@ -41,6 +42,16 @@ class _Protocol(LanguageServerProtocol):
         if "jsonrpc" in data and str(data.get("method")).startswith("lanewise/"):
             data.setdefault("params", None)
         return super().structure_message(data)
+
+    def _send_data(self, data: Any) -> None:
+        # With `json`, a message about hundreds of loops holds up the next answer.
+        try:
+            body = orjson.dumps(data, self._serialize_message, orjson.OPT_PASSTHROUGH_DATACLASS)
+        except orjson.JSONEncodeError:  # Half of a surrogate pair, which only `json` can escape.
+            super()._send_data(data)
+            return
+        assert self.writer
+        self.writer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     def _serialize_message(self, data: Any) -> dict[str, Any]:
         # pygls would copy plain JSON, item by item, before it is written.

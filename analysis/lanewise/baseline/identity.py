@@ -12,8 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from lanewise.baseline.fingerprints import digest_of, fingerprinted
-from lanewise.baseline.model import SHAPE_BITS
-from lanewise.report import Finding, Loop, Sketch, Span
+from lanewise.report import SHAPE_BITS, Finding, Loop, Sketch, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.syntax.fortran_text import Statement, read_fortran
 from lanewise.unit import Unit

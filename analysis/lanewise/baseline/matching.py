@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from lanewise.baseline.model import SHAPE_BITS, Baseline, LoopEntry, by_function
-from lanewise.report import Verdict
+from lanewise.baseline.model import Baseline, LoopEntry, by_function
+from lanewise.report import SHAPE_BITS, Verdict
 
 Item = TypeVar("Item")
 Loops = Sequence[LoopEntry]

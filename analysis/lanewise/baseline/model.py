@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from lanewise.compilers.targets import architecture
 from lanewise.report import Build, FileReport, Language, Loop, Order, Sketch, TargetVerdict, Verdict
 
-SHAPE_BITS = 96  # In `Sketch.shape`.
-
 
 @dataclass(frozen=True)
 class Result:
