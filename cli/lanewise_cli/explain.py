@@ -137,8 +137,14 @@ def print_markdown(text: str) -> None:
 
     colour = wants_colour(sys.stdout)
     console = Console(force_terminal=colour, width=min(Console().width, 100) if colour else 100)
+    markdown = Markdown("\n".join(map(printable, text.split("\n"))))
+    if not colour:
+        # Nothing else would tell code from prose, as in "the sum in sum".
+        for token in (each for block in markdown.parsed for each in block.children or ()):
+            if token.type == "code_inline":
+                token.content = f"`{token.content}`"
     with console.capture() as captured:
-        console.print(Markdown("\n".join(map(printable, text.split("\n")))))
+        console.print(markdown)
     lines = [line.rstrip() for line in captured.get().splitlines()]
     write_output("\n".join(_single_spaced(lines)).strip("\n") + "\n")
 

@@ -67,7 +67,9 @@ def error_plot(comparison: Comparison) -> str:
         parts.append(_line("grid", x, _BARS_TOP, x, bottom))
         parts.append(_text("axis middle", x, bottom + 14, _short(tick)))
     roles = {"baseline": comparison.baseline, "candidate": comparison.candidate}
-    for at, (family, errors) in enumerate(rows.items()):
+    for at, (drawn, errors) in enumerate(rows.items()):
+        # A lone family stands for arrays that the user gave, or for none.
+        family = drawn.value if len(rows) > 1 else "inputs"
         y = _BARS_TOP + _ROW * at + 4
         parts.append(_text("value end", _BARS_LEFT - 8, y + _BAR + 4, family))
         for (style, role), error in zip(roles.items(), errors, strict=True):
