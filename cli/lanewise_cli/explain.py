@@ -10,11 +10,11 @@ from lanewise.api import analyze_file, estimate_costs, loop_code
 from lanewise.describe.costs import describe_costs, may_have_costs
 from lanewise.describe.explanation import explain_loop
 from lanewise.errors import LanewiseError
-from lanewise.pipeline import Examiner, Job, plan_job
+from lanewise.pipeline import Examiner, Job
 from lanewise.process import Cancellation
 from lanewise.project.layout import opened_folder
 from lanewise.report import CodeForm, FileReport, Loop
-from lanewise.source import load_source
+from lanewise.request import Request
 from lanewise.stages import ir_at_stage
 from lanewise_cli.formats.text_fixes import render_loop_fixes
 from lanewise_cli.terminal import print_error, printable, wants_colour, write_output
@@ -49,14 +49,7 @@ def explain(
     if show:
         return _print_code(path, loop, CodeForm(show), flags, targets, build_dir)
     if show_fixes:
-        job = plan_job(
-            load_source(path),
-            flags,
-            Cancellation(),
-            targets=targets,
-            build_dir=build_dir,
-            root=opened_folder(path),
-        )
+        job = _job(path, flags, targets, build_dir)
         report = _with_fixes_for(loop, report, job)
         loop = next(each for each in report.loops if each.id == loop.id)
     write_output(printable(f"{path}:{loop.span.line}, in {loop.function}") + "\n\n")
@@ -177,18 +170,15 @@ def print_ir(
     return status
 
 
+def _job(path: Path, flags: Sequence[str], targets: Sequence[str], build_dir: Path | None) -> Job:
+    return Request(path, None, flags, build_dir, opened_folder(path), targets).job(Cancellation())
+
+
 def _print_module(
     path: Path, stage: str, flags: Sequence[str], targets: Sequence[str], build_dir: Path | None
 ) -> int:
     try:
-        job = plan_job(
-            load_source(path),
-            flags,
-            Cancellation(),
-            targets=targets,
-            build_dir=build_dir,
-            root=opened_folder(path),
-        )
+        job = _job(path, flags, targets, build_dir)
         text = ir_at_stage(job, stage)
     except LanewiseError as error:
         raise LanewiseError(f"{path}: {error}") from None
