@@ -3,7 +3,6 @@
 import os
 import platform
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -16,6 +15,7 @@ from lanewise.compilers.targets import host_triple
 from lanewise.errors import LanewiseError, ToolchainError
 from lanewise.process import Limits, run_tool
 from lanewise.report import Language, Verdict
+from lanewise.temporary import private_folder
 from lanewise.version import LLVM_MAJOR, __version__
 
 _ASK_LLVMLITE = """\
@@ -145,7 +145,7 @@ def _headers() -> Check:
 
 def _self_test(language: str, file_name: str, source: str) -> Check:
     subject = f"{language} test"
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+    with private_folder() as folder:
         path = Path(folder, file_name)
         path.write_text(source)
         report = analyze_file(path, flags=_SELF_TEST_FLAGS)

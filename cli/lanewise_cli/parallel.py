@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from lanewise.api import shutdown
 from lanewise.pipeline import load_later_stages
 from lanewise.report import Failure, FailureKind, FileReport
+from lanewise.temporary import gathered
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -31,7 +32,8 @@ def exiting_on_sigterm() -> Iterator[None]:
     """Make SIGTERM unwind the stack, so that compilers are stopped and their folders removed."""
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        yield
+        with gathered():
+            yield
     finally:
         signal.signal(signal.SIGTERM, previous)
 

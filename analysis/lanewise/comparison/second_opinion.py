@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from lanewise.pipeline import Job
 from lanewise.process import Finished, describe_exit, run_tool
 from lanewise.report import FileReport, Language
 from lanewise.source import NO_INCLUDER, Source, load_source, shown_path
+from lanewise.temporary import private_folder
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def with_compiler_verdicts(report: FileReport, job: Job, compiler: str) -> FileR
     """Add the compiler's verdict to each loop, or else one note that says why there is none."""
     label = code(compiler)
     try:
-        with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
+        with private_folder() as name:
             program = program_for(compiler, job.source.language, job.limits, Path(name))
             label = program.label
             session = _session(program, job, Path(name))

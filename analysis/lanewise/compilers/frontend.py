@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +33,7 @@ from lanewise.report import Language
 from lanewise.resources import shortage
 from lanewise.source import FIXED_FORM_SUFFIXES, NO_INCLUDER, Source
 from lanewise.store import trace
+from lanewise.temporary import private_folder
 
 # The compiler reads a private copy, since the text may be unsaved and Flang writes beside it.
 INPUT_STEM = "lanewise-input"
@@ -102,7 +102,7 @@ def compile_to_ir(
     # Our modules come first, so that Flang never gets to the .mod files of the user's build.
     command[1:1] = [f"-I{folder}" for folder in module_folders]
     included: tuple[str, ...]
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+    with private_folder() as folder:
         copy = write_input(source, flags, Path(folder))
         preamble = None
         if not fortran and not source.includer:

@@ -7,7 +7,6 @@ and the next run builds the prefix afresh from those.
 
 import asyncio
 import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
@@ -31,6 +30,7 @@ from lanewise.compilers.toolchain import (
 )
 from lanewise.errors import LanewiseError, ToolchainError
 from lanewise.process import Limits, run_tool
+from lanewise.temporary import private_folder
 from lanewise.version import LLVM_MAJOR
 
 CHANNEL = "conda-forge"
@@ -245,7 +245,7 @@ def _provide_omp_lib(installation: Installation) -> None:
 
 def _try_out(program: Path) -> Compiler:
     flang = probe_flang(program)
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+    with private_folder() as folder:
         Path(folder, "trial.f90").write_text(_TRIAL_SOURCE)
         command = [*flang.command, "-O2", "-S", "-emit-llvm", "-o", "-", "trial.f90"]
         compiled = run_tool("Flang", command, Limits(), cwd=Path(folder))

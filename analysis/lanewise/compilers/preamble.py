@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from lanewise.report import Language
 from lanewise.source import Source
 from lanewise.store import trace
 from lanewise.store.disk import drafting, evict, key_of
+from lanewise.temporary import private_folder
 
 MAX_BYTES = 256 * 1024**2
 _MOST_REMEMBERED = 1000
@@ -145,7 +145,7 @@ def _build(
         draft.write_bytes(includes)
     started = time.time_ns()
     kind = "c-header" if language is Language.C else "c++-header"
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder, drafting(compiled) as draft:
+    with private_folder() as folder, drafting(compiled) as draft:
         arguments = ["-v", "-g", "-x", kind, str(header), "-o", str(draft)]
         done = run_tool("Clang", [*command, *arguments], limits, cwd=Path(folder))
         included = list(read_included(Path(folder)))

@@ -5,7 +5,6 @@ again with a marker at each annotation. That happens only for files in which it 
 """
 
 import re
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from lanewise.errors import ToolFailure
 from lanewise.process import Limits, run_tool
 from lanewise.report import Span
 from lanewise.syntax import Annotation
+from lanewise.temporary import private_folder
 from lanewise.unit import Unit
 
 _CONDITIONAL = re.compile(r"[ \t]*#[ \t]*(if|endif)")
@@ -86,7 +86,7 @@ def _preprocess(unit: Unit, text: str, limits: Limits) -> str:
         command = [*find_flang().command, "-fc1", *arguments]
     else:
         command = [*find_clang().command, "-cc1", *arguments]
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+    with private_folder() as folder:
         Path(folder, name).write_text(text, encoding="utf-8", errors="replace")
         done = run_tool("the preprocessor", command, limits, cwd=Path(folder))
         output = Path(folder, "output.i")

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +23,7 @@ from lanewise.fortran.store import Entry, Files, key_of, obtain
 from lanewise.process import Limits, run_tool
 from lanewise.source import Source
 from lanewise.store import trace
+from lanewise.temporary import private_folder
 
 # The flags that decide how a text reads. Optimization has no bearing on a module file.
 _READING = re.compile(
@@ -140,7 +140,7 @@ class FortranFile:
         """Run Flang's front end in a private folder, for its output and module files."""
         command = [*find_flang().command, "-fc1", *action, f"-I{self.search_path[0]}", *self._flags]
         command += [f"-I{folder}" for folder in self.includes.folders]
-        with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
+        with private_folder() as name:
             folder = Path(name)
             copy = write_input(self.source, self._flags, folder)
             done = run_tool("Flang", [*command, copy.name], self.limits, cwd=folder)

@@ -5,7 +5,6 @@ import fcntl
 import functools
 import hashlib
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pathlib import Path
 from lanewise.cache import cache_directory
 from lanewise.process import Cancellation
 from lanewise.store.disk import drafting, evict, key_of, mark_used
+from lanewise.temporary import lasting_folder
 
 __all__ = ["Entry", "Files", "key_of", "obtain"]
 
@@ -111,7 +111,7 @@ def _prune(store: Path) -> None:
 def _temporary_store() -> Path:
     from multiprocessing.util import Finalize
 
-    folder = tempfile.mkdtemp(prefix="lanewise-modules-")
+    folder = lasting_folder()
     # Unlike `atexit`, this also runs when one of the processes of `--jobs` ends.
     Finalize(None, shutil.rmtree, args=(folder, True), exitpriority=0)
     return Path(folder)

@@ -2,7 +2,6 @@
 
 import functools
 import struct
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from lanewise.measure.harness import HOOK_PREFIX
 from lanewise.measure.refusal import Unsupported
 from lanewise.process import Limits, run_tool
 from lanewise.report import Language
+from lanewise.temporary import private_folder
 
 # Types of ELF sections.
 _DYNAMIC_SYMBOLS = 11
@@ -47,7 +47,7 @@ def link(objects: Sequence[Path], output: Path, limits: Limits) -> Path:
 def support_library() -> bytes:
     source, triple = Path(__file__).with_name("support.c"), host_triple()
     command = [*find_clang().command, f"--target={triple}", "-O1", "-fPIC", "-c", str(source)]
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
+    with private_folder() as name:
         folder = Path(name)
         _run([*command, *header_flags(Language.C, triple, [])], folder, Limits())
         _link([folder / "support.o"], folder / "support.so", Limits())

@@ -1,6 +1,5 @@
 """From a loop to its measurement."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +37,7 @@ from lanewise.measurement import (
 )
 from lanewise.pipeline import Examiner, Job
 from lanewise.report import Fix
+from lanewise.temporary import private_folder
 
 
 def measure(
@@ -61,7 +61,7 @@ def measure(
         subject = subject_of(examiner, loop)
         check_host(subject.analysis.unit.compiled.invocation)
         # NaN and overflow are among the inputs and results on purpose.
-        with tempfile.TemporaryDirectory(prefix="lanewise-") as name, np.errstate(all="ignore"):
+        with private_folder() as name, np.errstate(all="ignore"):
             folder = Path(name)
             program = Program(subject, folder)
             support = folder / "support.so"

@@ -4,7 +4,6 @@ No table could keep up with which flags, processors and values each front end ta
 """
 
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from lanewise.compilers.toolchain import find_clang, find_flang
 from lanewise.process import Limits, run_tool
 from lanewise.project.spelling import Flag
 from lanewise.report import Language
+from lanewise.temporary import private_folder
 
 _EVERYWHERE = (
     r"-O([0-3]|fast)?|-[DUI].*|--target=.*|-f(no-)?(fast-math|unroll-loops|vectorize|PIC)"
@@ -51,7 +51,7 @@ def _accepts(flags: tuple[Flag, ...], language: Language, triple: str, limits: L
         command = [*compiler.command, f"--target={triple}"]
         command += [word for flag in flags for word in flag]
         command += ["-S", "-emit-llvm", "-o", "empty.ll", _NAMES[language]]
-        with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+        with private_folder() as folder:
             Path(folder, _NAMES[language]).write_text("end\n" if fortran else "\n")
             done = run_tool("Flang" if fortran else "Clang", command, limits, cwd=Path(folder))
         _answers[key] = done.status == 0 and "is not a recognized" not in done.stderr

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from lanewise.compilers.toolchain import find_clang
 from lanewise.errors import ToolFailure
 from lanewise.process import Limits, describe_exit, run_tool
 from lanewise.resources import shortage
+from lanewise.temporary import private_folder
 from lanewise.vectorizer import supervisor
 from lanewise.vectorizer.progress import dumps_in, finished_dumps
 
@@ -48,7 +48,7 @@ def run_optimizer(
     read_ahead: ReadAhead = lambda dumps: None,
 ) -> Result:
     prefers_clang = request.any_copy and invocation.is_plain and len(ir) >= LARGE_MODULE
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as name:
+    with private_folder() as name:
         run = _Run(Path(name), invocation, request, limits, read_ahead)
         (run.folder / "input.ll").write_text(ir, encoding="utf-8")
         status = _run_clang(run) if invocation.needs_driver or prefers_clang else None

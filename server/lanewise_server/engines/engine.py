@@ -7,7 +7,6 @@ import logging
 import os
 import queue
 import shutil
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, BinaryIO, NoReturn
 
 from lanewise.errors import Cancelled, LanewiseError
 from lanewise.process import Cancellation
+from lanewise.temporary import gather_in
 from lanewise.vectorizer import supervisor
 from lanewise_server import stdio
 from lanewise_server.engines.wire import LENGTH, Job, Kind, decoded, encoded
@@ -135,7 +135,7 @@ class _Engine:
 
 def serve(folder: str) -> NoReturn:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
-    _keep_temporary_files_in(folder)
+    gather_in(Path(folder))
     try:
         _Engine(folder).work()
     except BaseException:
@@ -150,25 +150,3 @@ def _load_analysis() -> None:
     importlib.import_module("lanewise.session")
     importlib.import_module("lanewise.rules.registry").all_rules()
     gc.freeze()
-
-
-def _keep_temporary_files_in(folder: str) -> None:
-    """`gettempdir` must not change: the search for a project distrusts the folder that it names."""
-    tempfile.gettempdir()  # It remembers its first answer.
-    os.environ["TMPDIR"] = folder
-    make = tempfile.mkdtemp
-
-    def make_inside(suffix: Any = None, prefix: Any = None, dir: Any = None) -> Any:
-        if dir is None:
-            _restore(folder)
-        return make(suffix, prefix, folder if dir is None else dir)
-
-    tempfile.mkdtemp = make_inside
-
-
-def _restore(folder: str) -> None:
-    """The system clears out old temporary folders, and anyone may then take the name."""
-    path = Path(folder)
-    path.mkdir(0o700, exist_ok=True)
-    if path.lstat().st_uid != os.getuid():
-        raise PermissionError(f"{folder} belongs to another user; restart the server")

@@ -5,7 +5,6 @@ nearest before there is any IR to correct. Hiding the macro for the length of th
 """
 
 import re
-import tempfile
 from pathlib import Path
 
 from lanewise.compilers.frontend import LINE_MARKER, input_name, input_prefix
@@ -14,6 +13,7 @@ from lanewise.errors import LanewiseError
 from lanewise.ir.module import Module
 from lanewise.process import Limits, run_tool
 from lanewise.report import Span
+from lanewise.temporary import private_folder
 from lanewise.unit import Unit
 
 _MACROS = ("FE_UPWARD", "FE_DOWNWARD", "FE_TOWARDZERO", "FE_TONEAREST", "FE_TONEARESTFROMZERO")
@@ -32,7 +32,7 @@ def compile_with_pragmas(unit: Unit, pragmas: list[Span], limits: Limits) -> Mod
     name = input_name(unit.compiled.invocation)
     # Without this option Clang drops the pragma on targets whose back end lacks strict operations.
     options = ["-fexperimental-strict-floating-point", "-w"]
-    with tempfile.TemporaryDirectory(prefix="lanewise-") as folder:
+    with private_folder() as folder:
         Path(folder, name).write_bytes(_with_macros_hidden(unit, pragmas))
         command = [*find_clang().command, "-cc1", *arguments, *options]
         done = run_tool("Clang", command, limits, cwd=Path(folder))
