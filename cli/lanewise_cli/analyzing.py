@@ -55,9 +55,9 @@ def for_each(
     analyze: Callable[[Path], Result], files: list[Path], jobs: int, label: str = "Checking"
 ) -> list[Result | FileReport]:
     """A file whose process was killed gets a failed report."""
-    from lanewise_cli.parallel import analyze_in_parallel, exiting_on_sigterm
+    from lanewise_cli.parallel import analyze_in_parallel, exiting_on_signals
 
-    with exiting_on_sigterm(), progress_bar(len(files), label) as advance:
+    with exiting_on_signals(), progress_bar(len(files), label) as advance:
         if min(jobs, len(files)) > 1:
             return analyze_in_parallel(analyze, files, jobs, advance)
         reports: list[Result | FileReport] = []

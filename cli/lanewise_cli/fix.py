@@ -22,7 +22,7 @@ from lanewise_cli.analyzing import for_each
 from lanewise_cli.check import exit_status, files_to_check, print_failures, reports_on
 from lanewise_cli.formats.fix_summary import render_summary
 from lanewise_cli.formats.unified import for_terminal, unified_diff
-from lanewise_cli.parallel import exiting_on_sigterm
+from lanewise_cli.parallel import exiting_on_signals
 from lanewise_cli.terminal import Painter, wants_colour, write_output
 
 _log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def fix(options: argparse.Namespace) -> int:
     if options.diff:
         _print_diffs(outcomes)
     else:
-        with exiting_on_sigterm():
+        with exiting_on_signals():
             _write_all(outcomes, todo, options)
     final = list(map(_report_of, outcomes.values()))
     print_failures(final)

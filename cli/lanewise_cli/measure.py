@@ -18,7 +18,7 @@ from lanewise.project.layout import opened_folder
 from lanewise.report import Verdict
 from lanewise_cli.check import check_output_name, deliver
 from lanewise_cli.explain import parse_place, print_markdown
-from lanewise_cli.parallel import exiting_on_sigterm
+from lanewise_cli.parallel import exiting_on_signals
 from lanewise_cli.terminal import printable, wants_colour, write_output
 
 
@@ -32,7 +32,7 @@ def measure(options: argparse.Namespace) -> int:
         deadline=options.deadline,
     )
     try:
-        with exiting_on_sigterm(), _progress() as progress:
+        with exiting_on_signals(), _progress() as progress:
             result = measure_loop(
                 path,
                 line,

@@ -28,14 +28,19 @@ _KILLED = "its analysis process was killed, perhaps for memory; try `--jobs 1`"
 
 
 @contextlib.contextmanager
-def exiting_on_sigterm() -> Iterator[None]:
-    """Make SIGTERM unwind the stack, so that compilers are stopped and their folders removed."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def exiting_on_signals() -> Iterator[None]:
+    """Make signals unwind the stack, so that compilers are stopped and their folders removed."""
+    numbers = [signal.SIGTERM]
+    # A `KeyboardInterrupt` during an import can kill Python at exit, even if it was caught.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        numbers.append(signal.SIGINT)
+    previous = [signal.signal(each, lambda number, _: sys.exit(128 + number)) for each in numbers]
     try:
         with gathered():
             yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in zip(numbers, previous, strict=True):
+            signal.signal(number, handler)
 
 
 class _Analyst:
@@ -75,7 +80,7 @@ def _serve(analyze: Analyze, pipe: "Connection", inherited: Sequence["Connection
     # Ctrl-C is the parent's to act on. A handler, unlike SIG_IGN, does not pass to compilers.
     signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        with exiting_on_sigterm(), contextlib.suppress(EOFError, ConnectionError):
+        with exiting_on_signals(), contextlib.suppress(EOFError, ConnectionError):
             while True:
                 pipe.send(analyze(pipe.recv()))
     finally:
