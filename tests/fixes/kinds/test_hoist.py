@@ -254,3 +254,13 @@ def test_a_later_case_does_not_jump_past_the_declaration():
     kernels = Kernels(propose, text, "kernel.cpp")
     assert kernels.working("f").kind == "hoist"
     assert "a[0] = 0;\n    {\n" in kernels.fixed
+
+
+def test_a_vector_of_the_other_standard_library_is_recognized_too():
+    text = """
+        #include <vector>
+        void add(std::vector<unsigned char> &v, int n) { for (int i = 0; i < n; ++i) v[i] += 1; }
+    """
+    # For another target, the headers are those of libc++ that come with Clang.
+    (loop,) = fixed_report(text, "kernel.cpp", target=NEON).loops
+    assert (loop.fixes[0].kinds, loop.fixes[0].safety) == (("hoist",), Safety.SAFE)

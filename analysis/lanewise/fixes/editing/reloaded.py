@@ -30,6 +30,8 @@ _ACCESSOR = re.compile(
     r"operator(\[\]|[-+*]|->|\+\+|--|[-+=!<>]=|[<>])|size|length|data|get|c?begin|c?end"
     r"|min|max|clamp|abs"
 )
+# The mangled `operator[]`, to which libc++ adds a tag.
+_SUBSCRIPT = re.compile(r"ix(?:B\d+[a-z]+\d+)?E")
 _UNEVALUATED = ("sizeof_expression", "decltype", "alignof_expression", "type_descriptor")
 _DEEPEST_CALL = 4
 
@@ -139,7 +141,7 @@ class Reloads:
             return True
         users, pending, seen = self._function.users, [use.read], {use.read}
         for step in pending:
-            if step.opcode == "getelementptr" or "ixE" in (step.callee or ""):
+            if step.opcode == "getelementptr" or _calls_subscript(step):
                 return True
             # It may get there through a local variable.
             local = step.opcode == "store" and self._function.is_stack_slot(step.pointer or "")
@@ -208,14 +210,14 @@ class Reloads:
             return None
         if is_operand and parent.type == "subscript_expression":
             start = self._tree.code_of(parent)
-            calls = [each for each in start if "ixE" in (each.callee or "")]
+            calls = [each for each in start if _calls_subscript(each)]
             if len(calls) > _subscripts(node):
                 use = Reloaded(node, Role.CONTAINER, calls[-1])
                 return use if use.container and use.read.type == "ptr" else None
         if node.type == "parenthesized_expression":
             return None
         if node.type == "call_expression":
-            calls = [each for each in code if each.is_call and "ixE" not in (each.callee or "")]
+            calls = [each for each in code if each.is_call and not _calls_subscript(each)]
             is_end = shape(self._tree, node)[-2] in ("end", "cend")
             value = code[-1].type if code else ""
             if len(calls) == 1 and not is_operand and (is_end or types.is_integer(value)):
@@ -252,6 +254,10 @@ class Reloads:
         if self._function.is_stack_slot(slot) and aliases_of(self._function).is_private(slot):
             return False
         return any(may_alias(self._function, store, load) for store in self._stores)
+
+
+def _calls_subscript(call: Instruction) -> bool:
+    return _SUBSCRIPT.search(call.callee or "") is not None
 
 
 def _is_subscript(address: Instruction) -> bool:
