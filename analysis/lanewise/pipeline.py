@@ -1,23 +1,21 @@
 """The one way from a source file to its report."""
 
+from __future__ import annotations
+
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from lanewise.analysis import Analysis
 from lanewise.comparison.retargeting import choose_targets, flags_for_target
 from lanewise.compilers.frontend import Compiled, compile_to_ir, fixed_line_length, is_fixed_form
-from lanewise.directives.reading import read_directives
 from lanewise.errors import CompileError, LanewiseError
 from lanewise.excess import refuse_excess, refuse_macro_bomb
-from lanewise.fp.reassociation import Reassociation, Stance, default_stance
+from lanewise.fp.stance import Stance, default_stance
 from lanewise.headers.planning import plan_header
 from lanewise.headers.reporting import Skipped, compilations, report_header
-from lanewise.loops.experiment import optimize_unit
-from lanewise.loops.locate import SourceLoop
 from lanewise.loops.unused import EMIT_UNUSED, exported, unused_functions
 from lanewise.process import Cancellation, Limits, Meanwhile
 from lanewise.project.flags import Flags, choose_flags
@@ -28,6 +26,10 @@ from lanewise.source import Source, is_header
 from lanewise.syntax import outline
 from lanewise.unit import Unit
 from lanewise.vectorizer import supervisor
+
+if TYPE_CHECKING:
+    from lanewise.analysis import Analysis
+    from lanewise.loops.locate import SourceLoop
 
 Placed = TypeVar("Placed", Loop, Finding, DirectiveReport)
 
@@ -43,8 +45,8 @@ class Job:
     targets: tuple[str, ...] = ()  # All that were asked for. The flags are for the first.
     build_dir: Path | None = None  # As the user named it.
     # For a header: the other includers that use it, and what to try if none of them compiles.
-    companions: tuple["Job", ...] = ()
-    fallbacks: tuple["Job", ...] = ()
+    companions: tuple[Job, ...] = ()
+    fallbacks: tuple[Job, ...] = ()
 
 
 def plan_job(
@@ -79,7 +81,12 @@ def compile_unit(job: Job) -> Unit:
     line_length = fixed_line_length(flags)
     syntax = cache(partial(outline, job.source, fixed_form=fixed_form, line_length=line_length))
     limits = replace(job.limits, when_slow=cache(partial(refuse_macro_bomb, job.source)))
-    compiled = _compile(replace(job, limits=limits), meanwhile=lambda _: syntax())
+
+    def meanwhile(is_running: Callable[[], bool]) -> None:
+        syntax()
+        importlib.import_module("lanewise.examination")
+
+    compiled = _compile(replace(job, limits=limits), meanwhile)
     unit = Unit(job.source, syntax(), compiled, fixed_form, line_length)
     refuse_excess(unit)
     return unit
@@ -104,29 +111,10 @@ def _compile(job: Job, meanwhile: Meanwhile) -> Compiled:
     return compile_to_ir(job.source, job.flags.arguments, job.limits, meanwhile=meanwhile)
 
 
-def load_later_stages() -> None:
-    """Import what only the optimizer's results need. That can wait until the optimizer runs."""
-    from lanewise.rules.registry import all_rules
-
-    importlib.import_module("lanewise.causes.diagnosis")
-    importlib.import_module("lanewise.reporting")
-    all_rules()
-
-
 def examine(job: Job, unit: Unit) -> Analysis:
-    outcome = optimize_unit(unit, job.limits, meanwhile=load_later_stages)
-    from lanewise.causes.diagnosis import with_causes
+    from lanewise.examination import examine_unit
 
-    directives = read_directives(unit, outcome.study.loops, job.limits)
-    analysis = Analysis(
-        study=outcome.study,
-        directives=directives,
-        loops=outcome.loops,
-        facts=outcome.facts,
-        reassociation=Reassociation(directives, job.reassociation),
-        limits=job.limits,
-    )
-    return replace(analysis, loops=with_causes(analysis))
+    return examine_unit(unit, job.reassociation, job.limits)
 
 
 class Examiner:

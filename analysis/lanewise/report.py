@@ -102,6 +102,8 @@ class Span:
     end_column: int
 
     def contains(self, line: int, column: int) -> bool:
+        if line != self.line and line != self.end_line:
+            return self.line < line < self.end_line
         return (self.line, self.column) <= (line, column) < (self.end_line, self.end_column)
 
     def encloses(self, other: "Span") -> bool:

@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from lanewise.analysis import Analysis
-from lanewise.baseline.identity import identified
+from lanewise.baseline.identity import code_of, identified
 from lanewise.directives.outcomes import report_directives
 from lanewise.fp.projection import project
 from lanewise.fp.summary import summarize
+from lanewise.loops.locate import SourceLoop
 from lanewise.loops.reductions import report_reductions
 from lanewise.loops.uncompiled import compiled_as
 from lanewise.project.flags import Flags
@@ -15,6 +16,13 @@ from lanewise.quality.summary import describe_quality
 from lanewise.report import Build, FileReport, Loop
 from lanewise.rules.runner import find_problems
 from lanewise.source import Source
+from lanewise.unit import Unit
+
+
+def prepare_report(unit: Unit, loops: list[SourceLoop]) -> None:
+    """Do the part of `report_on` that needs only the text. It is kept with the unit."""
+    for loop in loops:
+        _ = code_of(unit).sketches[loop.span, loop.header]
 
 
 def report_on(analysis: Analysis, source: Source, flags: Flags) -> FileReport:

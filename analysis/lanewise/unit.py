@@ -9,6 +9,7 @@ from pathlib import Path
 from lanewise.compilers.frontend import Compiled, is_input_file
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.module import Function, Module
+from lanewise.lazy import Memo
 from lanewise.report import Language, Span
 from lanewise.source import Source, shown_path
 from lanewise.syntax import Expressions, Outline, expressions
@@ -39,9 +40,16 @@ class Unit:
 
     def position(self, instruction: Instruction) -> Position | None:
         """Return where a front-end instruction comes from, if that is in this file."""
-        return self.position_at(instruction.location)
+        return self._positions[instruction.location]
 
     def position_at(self, reference: str | None) -> Position | None:
+        return self._positions[reference]
+
+    @cached_property
+    def _positions(self) -> Memo[str | None, Position | None]:
+        return Memo(self._read_position)
+
+    def _read_position(self, reference: str | None) -> Position | None:
         metadata = self.module.metadata
         location = metadata.location(reference)
         if not location or not location.line or not is_input_file(metadata.file_of(location.scope)):
@@ -101,7 +109,7 @@ class Unit:
             instruction
             for line in range(span.line, span.end_line + 1)
             for column, instruction in self._by_line.get(line, ())
-            if span.contains(line, column)
+            if span.line < line < span.end_line or span.contains(line, column)
         ]
 
     @cached_property

@@ -19,7 +19,7 @@ from lanewise_cli.terminal import print_error
 from lanewise_cli.usage import Parser
 
 EXIT_FAILURE = 2
-_ALLOCATIONS_PER_COLLECTION = 200_000
+_ALLOCATIONS_PER_COLLECTION = 600_000
 _FLAGS_NOTE = "Everything after `--` is compiler flags, as in: -- -O3 -march=x86-64-v3"
 
 

@@ -1,16 +1,21 @@
 """What the compilers print may be cut short, and may hold any name that the user wrote."""
 
+import os
+import subprocess
 from random import Random
 
 import pytest
 
+from lanewise.compilers.toolchain import find_clang
 from lanewise.costs.trace import OPTIONS, parse_trace
+from lanewise.ir.marking import mark_module
 from lanewise.ir.module import Module
-from lanewise.ir.provenance import mark_module
 from lanewise.pipeline import compile_unit
 from lanewise.process import Limits
+from lanewise.vectorizer import optimizer, remark_log
 from lanewise.vectorizer.optimizer import Request, run_optimizer
-from lanewise.vectorizer.remarks import parse_remarks, scalar_interleave, vector_shape
+from lanewise.vectorizer.remark_record import read_record
+from lanewise.vectorizer.remarks import Pass, scalar_interleave, vector_shape
 from tests.reliability.damage import SEEDS, damaged, try_all
 from tests.support import job_of, report_of, verdicts
 
@@ -28,8 +33,30 @@ float f(float *a, float *b, int *k, int n) {
 @pytest.fixture(scope="module")
 def run():
     compiled = compile_unit(job_of(KERNELS)).compiled
-    request = Request("loop-.*", "loop-.*", options=[*OPTIONS, "-print-pass-numbers"])
+    request = Request([Pass.VECTORIZE], [Pass.VECTORIZE], options=OPTIONS)
     return run_optimizer(mark_module(compiled.module), compiled.invocation, request, Limits())
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    path = tmp_path_factory.mktemp("record") / "kernels.yaml"
+    flags = [f"-foptimization-record-file={path}", "-fvectorize"]
+    command = [
+        *find_clang().command,
+        *flags,
+        "-O2",
+        "-march=x86-64-v3",
+        "--target=x86_64-linux-gnu",
+        "-g",
+        "-S",
+        "-x",
+        "c",
+        "-",
+        "-o",
+        os.devnull,
+    ]
+    subprocess.run(command, input=KERNELS, text=True, check=True)
+    return path.read_text()
 
 
 def read_ir(text):
@@ -45,7 +72,7 @@ def read_ir(text):
 
 
 def read_log(text):
-    for remark in parse_remarks(text):
+    for remark in remark_log.read_log(text):
         vector_shape(remark)
         scalar_interleave(remark)
     return parse_trace(text)
@@ -71,15 +98,30 @@ def test_damaged_ir(seed, run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_damaged_remarks_and_cost_traces(seed, run):
     random = Random(seed)
-    assert parse_remarks(run.log)
+    assert run.remarks
     assert any(trace.totals for trace in read_log(run.log))
     starts = ("remark", "Cost for", "Executing", "LV: Checking", "LV: Scalar loop")
     try_all((with_damaged_lines(random, run.log, starts) for _ in range(40)), read_log)
     try_all((run.log[: random.randrange(len(run.log))] for _ in range(10)), read_log)
 
 
-def test_names_and_strings_that_look_like_ir_change_no_verdict():
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damaged_records(seed, record):
+    def read(text):
+        return [vector_shape(each) for each in read_record(text, [Pass.VECTORIZE])]
+
+    random = Random(seed)
+    assert any(read(record))
+    starts = ("---", "Pass", "DebugLoc", "Function", "  - ")
+    try_all((with_damaged_lines(random, record, starts) for _ in range(40)), read)
+    try_all((record[: random.randrange(len(record))] for _ in range(10)), read)
+
+
+@pytest.mark.parametrize("large", [0, 10**9])
+def test_names_and_strings_that_look_like_ir_change_no_verdict(large, monkeypatch):
+    monkeypatch.setattr(optimizer, "LARGE_MODULE", large)
     names = ["a b", "a(b", "a, !dbg !1", "label %x", "a) #0 {", "é", "a\\\\22", "x in function y"]
+    names += ["it's", "a: b", "- a", "true", "12", "a\\tb", "😀", "a" * 200, "a " * 100 + "z"]
     text = "".join(
         f'void g{n}(void) __asm__("g{name}"); void f{n}(float *a) __asm__("{name}");\n'
         f"void f{n}(float *a) {{ for (int i = 0; i < 999; i++) a[i] *= 2;\n"

@@ -1,19 +1,22 @@
 import pytest
 
 from lanewise.errors import ToolFailure
-from lanewise.ir import provenance
+from lanewise.ir import marking
+from lanewise.vectorizer import optimizer
 from tests.support import analysis_of
 
 
-def test_marks_that_llvm_rejects_give_a_failure_and_no_verdict(monkeypatch):
-    location = provenance._location
+@pytest.mark.parametrize("large", [0, 10**9])
+def test_marks_that_llvm_rejects_give_a_failure_and_no_verdict(large, monkeypatch):
+    monkeypatch.setattr(optimizer, "LARGE_MODULE", large)
+    location = marking._location
     scopes = []
 
     def in_the_first_function(line, column, scope):
         scopes.append(scope)
         return location(line, column, scopes[0])
 
-    monkeypatch.setattr(provenance, "_location", in_the_first_function)
+    monkeypatch.setattr(marking, "_location", in_the_first_function)
     with pytest.raises(ToolFailure, match="lost track"):
         analysis_of("""
             void f(int *a, int n) { for (int i = 0; i < n; i++) a[i]++; }

@@ -22,7 +22,15 @@ void shift(float *a, float *b, int *at, int n) {
   for (int i = 0; i < n; i++) b[i] = 0;
   for (int i = 0; i < n; i++) b[i] += a[i];
   for (int i = 0; i < 4; i++) at[i] *= 3;
+#pragma clang loop distribute(enable)
+  for (int i = 1; i < n; i++) a[i] += a[i - 1];
+#pragma clang loop unroll(full)
+  for (int i = 0; i < n; i++) a[at[i]] = i;
+#pragma unroll_and_jam(2)
+  for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) at[j] += a[i];
 }
+void unmangled(float *a, int n) __asm__("as it's spelled");
+void unmangled(float *a, int n) { for (int i = 0; i < n; i++) a[i] *= 2; }
 """
 FORTRAN = """
 subroutine scale(a, b, total)

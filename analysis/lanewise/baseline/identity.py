@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from lanewise.baseline.fingerprints import digest_of, fingerprinted
+from lanewise.lazy import Memo, kept_on_subject
 from lanewise.report import SHAPE_BITS, Finding, Loop, Sketch, Span
 from lanewise.syntax.c_text import read_c
 from lanewise.syntax.fortran_text import Statement, read_fortran
@@ -35,6 +36,7 @@ class Code:
         self._unit = unit
         self._line_starts = [0, *accumulate(len(line) + 1 for line in unit.source.lines)]
         self._annotations = {each.span: each.text for each in unit.outline.annotations}
+        self.sketches = Memo(self._sketch)  # By a loop's span and header.
 
     def tokens(self, span: Span) -> list[str]:
         start = self._offset(span.line, span.column)
@@ -49,8 +51,8 @@ class Code:
             text = read_c(self._unit.source.text).spelled[start:end]
         return _TOKEN.findall(text.lower() if self._unit.is_fortran else text)
 
-    def sketch(self, loop: Loop) -> Sketch:
-        whole, head = self.tokens(loop.span), self.tokens(loop.header)
+    def _sketch(self, spans: tuple[Span, Span]) -> Sketch:
+        whole, head = map(self.tokens, spans)
         # Nearly every loop has an `i` and an `n`, so only the rest tells loops apart.
         shared = set(head) if len(head) < len(whole) else set()
         writes = set(_written(whole, self._unit.is_fortran)) - set(_written(head if shared else []))
@@ -74,12 +76,17 @@ class Code:
         return [by_start[start] for start in sorted(by_start)]
 
 
+@kept_on_subject
+def code_of(unit: Unit) -> Code:
+    return Code(unit)
+
+
 def identified(
     unit: Unit, loops: Sequence[Loop], findings: Sequence[Finding]
 ) -> tuple[tuple[Loop, ...], tuple[Finding, ...]]:
     """Give each loop its sketch, and each finding its function, loop and fingerprint."""
-    code = Code(unit)
-    sketched = tuple(replace(loop, sketch=code.sketch(loop)) for loop in loops)
+    code = code_of(unit)
+    sketched = tuple(replace(loop, sketch=code.sketches[loop.span, loop.header]) for loop in loops)
     placed = []
     for finding in findings:
         span = finding.span

@@ -147,6 +147,8 @@ def _build(
     kind = "c-header" if language is Language.C else "c++-header"
     with private_folder() as folder, drafting(compiled) as draft:
         arguments = ["-v", "-g", "-x", kind, str(header), "-o", str(draft)]
+        # Or each use would instantiate the headers' templates again, which is a third of its time.
+        arguments.append("-fpch-instantiate-templates")
         done = run_tool("Clang", [*command, *arguments], limits, cwd=Path(folder))
         included = list(read_included(Path(folder)))
         draft.touch()  # Clang removes it after an error.

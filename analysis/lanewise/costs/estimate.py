@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from lanewise.costs.excerpt import is_local, keep_only
 from lanewise.costs.trace import OPTIONS, SCALAR, LoopTrace, Width, parse_trace
 from lanewise.ir.editor import Editor
+from lanewise.ir.marking import mark_module
 from lanewise.ir.module import Module
-from lanewise.ir.provenance import mark_module
 from lanewise.loops.facts import CopyFacts
 from lanewise.process import Limits
 from lanewise.report import CostEstimate, LineCost, WidthCost

@@ -9,9 +9,9 @@ from lanewise.directives.requests import wants_scalable
 from lanewise.directives.traces import own_properties
 from lanewise.loops.locate import SourceLoop
 from lanewise.report import Copy, Verdict
+from lanewise.vectorizer.remarks import Pass
 from lanewise_grammars.catalogue import Trait
 
-_WARNING_PASS = "WarnMissedTransformationsPass"
 _MOST_LANES = 64
 
 
@@ -31,7 +31,7 @@ def _failures(analysis: Analysis, directive: Directive, loop: SourceLoop) -> Ite
             yield failure
     if directive.traits.isdisjoint({Trait.UNROLLS, Trait.JAMS, Trait.DISTRIBUTES}):
         return
-    warnings = {text.partition(":")[0] for text in remarks_on(analysis, loop, _WARNING_PASS)}
+    warnings = {text.partition(":")[0] for text in remarks_on(analysis, loop, Pass.WARN)}
     if Trait.UNROLLS in directive.traits and "loop not unrolled" in warnings:
         yield f"the loop is not unrolled: {_why_not_unrolled(analysis, directive)}"
     if Trait.JAMS in directive.traits and "loop not unroll-and-jammed" in warnings:
@@ -40,13 +40,13 @@ def _failures(analysis: Analysis, directive: Directive, loop: SourceLoop) -> Ite
         yield f"the loop is not distributed: {_why_not_distributed(analysis, loop)}"
 
 
-def remarks_on(analysis: Analysis, loop: SourceLoop, source: str) -> list[str]:
+def remarks_on(analysis: Analysis, loop: SourceLoop, source: Pass) -> list[str]:
     """Return what one pass said at the start of the loop, in any of its copies."""
     study = analysis.study
     branches = {each.index for front in loop.front for each in front.back_branches}
     hosts = dict.fromkeys(site.instance.host for site in study.sites(loop))
     remarks = (remark for host in hosts for remark in study.evidence.remarks.get(host, ()))
-    return [each.message for each in remarks if each.source == source and each.line in branches]
+    return [each.message for each in remarks if each.source is source and each.line in branches]
 
 
 def _not_vectorized(copies: tuple[Copy, ...]) -> str | None:
@@ -94,7 +94,7 @@ def _lanes(width: int | None, scalable: bool) -> str:
 def _why_other_width(analysis: Analysis, loop: SourceLoop, wanted: int) -> str:
     if wanted.bit_count() != 1 or wanted > _MOST_LANES:
         return f"LLVM takes only a power of two, up to {_MOST_LANES}"
-    remarks = " ".join(remarks_on(analysis, loop, "LoopVectorizePass"))
+    remarks = " ".join(remarks_on(analysis, loop, Pass.VECTORIZE))
     if "does not support scalable vectors" in remarks:
         return "the target has no scalable vectors"
     if "is unsafe" in remarks:
@@ -119,7 +119,7 @@ def _why_not_jammed(analysis: Analysis) -> str:
 
 
 def _why_not_distributed(analysis: Analysis, loop: SourceLoop) -> str:
-    for text in remarks_on(analysis, loop, "LoopDistributePass"):
+    for text in remarks_on(analysis, loop, Pass.DISTRIBUTE):
         reason = text.removeprefix("loop not distributed: ")
         if reason == "memory operations are safe for vectorization":
             return "it has no dependence to split off"

@@ -18,6 +18,7 @@ from lanewise.directives.traces import (
 )
 from lanewise.ir.instruction import Instruction
 from lanewise.report import DirectiveReport, Loop, Verdict
+from lanewise.vectorizer.remarks import Pass
 from lanewise_grammars.catalogue import Form, Placement, Trait
 
 _REASSOCIATE_REDUCTIONS = "llvm.loop.vectorize.reassociate_fpreductions.enable"
@@ -149,8 +150,8 @@ def _was_transformed(analysis: Analysis, directive: Directive, loop: Loop) -> bo
     if directive.loop is None:
         return False
     if Trait.DISTRIBUTES in directive.traits:
-        return "distributed loop" in remarks_on(analysis, directive.loop, "LoopDistributePass")
-    remarks = remarks_on(analysis, directive.loop, "LoopUnrollPass")
+        return "distributed loop" in remarks_on(analysis, directive.loop, Pass.DISTRIBUTE)
+    remarks = remarks_on(analysis, directive.loop, Pass.UNROLL)
     return loop.verdict is Verdict.UNROLLED or any("unrolled loop" in each for each in remarks)
 
 

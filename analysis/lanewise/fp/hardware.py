@@ -5,6 +5,7 @@ import re
 from lanewise.compilers.targets import architecture
 from lanewise.ir import types
 from lanewise.ir.module import Function
+from lanewise.lazy import kept_on_subject
 
 # Clang lists every feature of the CPU, but Flang only names the CPU.
 _X86_WITHOUT_FMA = re.compile(
@@ -52,6 +53,7 @@ def _is_x86(machine: str) -> bool:
     return re.fullmatch(r"x86_64h?|i\d86", machine) is not None
 
 
+@kept_on_subject
 def _features(function: Function) -> dict[str, bool]:
     listed = (function.attribute("target-features") or "").split(",")
     return {feature[1:]: feature[0] == "+" for feature in listed if feature}

@@ -15,7 +15,7 @@ from lanewise.ir.provenance import Origin
 from lanewise.loops.study import Study
 from lanewise.unit import Unit
 
-_ASSUMES_FINITE = re.compile(r" (?:fast|nnan|ninf) |nofpclass\(")
+_ASSUMES_FINITE = (" fast ", " nnan ", " ninf ", "nofpclass(")
 _INFINITY = re.compile(r"0x([7F]FF0{13}|H[7F]C00|R[7F]F80|K[7F]FFF80{15}|L0{16}[7F]FFF0{12})")
 _LIBRARY_TEST = re.compile(r"_*(is_?(nan|inf|finite|unordered)|fpclassify)")
 _NAN_HELPER = re.compile(r"is_?nan", re.I)
@@ -40,8 +40,8 @@ class RemovedCheck:
 def removed_checks(analysis: Analysis) -> list[RemovedCheck]:
     """Return the copies of tests that matter, and that fast-math turned into a constant."""
     unit = analysis.unit
-    code = (line for line in unit.module.lines if line.startswith(("  ", "define")))
-    if not any(map(_ASSUMES_FINITE.search, code)):
+    code = "\n".join(line for line in unit.module.lines if line.startswith(("  ", "define")))
+    if not any(mark in code for mark in _ASSUMES_FINITE):
         return []
     checks = _front_checks(unit)
     sought = {check.index: special for check, special in checks.items()}

@@ -18,8 +18,9 @@ from lanewise.ir import types
 from lanewise.ir.editor import Editor
 from lanewise.ir.graphs import closure
 from lanewise.ir.instruction import NAME, Instruction
+from lanewise.ir.marking import mark_module
 from lanewise.ir.module import Function, Module
-from lanewise.ir.provenance import Origin, Provenance, mark_module
+from lanewise.ir.provenance import Origin, Provenance
 from lanewise.ir.tokens import unquote
 from lanewise.vectorizer.optimizer import Request, run_optimizer
 

@@ -4,10 +4,11 @@ The permission is `llvm.loop.vectorize.reassociate_fpreductions.enable`, an LLVM
 LLVM 22 parses and ignores. It has three states: on, off and absent.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lanewise.directives.model import Directive, Directives, Setting
+from lanewise.fp.stance import Stance
 from lanewise.ir.editor import Editor
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -15,21 +16,9 @@ from lanewise.ir.module import Module
 from lanewise.loops.carried import Carried
 from lanewise.loops.facts import CopyFacts
 from lanewise.loops.locate import SourceLoop, locate_loops
-from lanewise.project.settings import Settings
-from lanewise.report import Language, Span
 from lanewise.unit import Position, Unit
 
 PROPERTY = "llvm.loop.vectorize.reassociate_fpreductions.enable"
-
-
-@dataclass(frozen=True)
-class Stance:
-    """An explicit "on" or "off"."""
-
-    allowed: bool
-    source: str  # As a phrase for messages.
-    span: Span | None = None
-    loop: SourceLoop | None = None  # Set if it was stated for one loop alone.
 
 
 @dataclass(frozen=True)
@@ -91,19 +80,6 @@ class Reassociation:
 
     def permits(self, facts: CopyFacts, carried: Carried) -> bool:
         return all(stance and stance.allowed for stance in self.merged(facts, carried))
-
-
-def default_stance(settings: Settings, language: Language, typed: Sequence[str]) -> Stance | None:
-    """Return the stance for the whole file. NVHPC's `-Mvect` flag wins over the setting."""
-    for flag in reversed([*settings.flags_for(language), *typed]):
-        options = flag.removeprefix("-Mvect=").split(",") if flag.startswith("-Mvect=") else []
-        if choices := [each for each in options if each in ("assoc", "noassoc")]:
-            return Stance(choices[-1] == "assoc", f"`-Mvect={choices[-1]}`")
-    if settings.reassociate_reductions is None or settings.path is None:
-        return None
-    state = "on" if settings.reassociate_reductions else "off"
-    source = f'`reassociate-reductions = "{state}"` in {settings.path.name}'
-    return Stance(settings.reassociate_reductions, source)
 
 
 def _stance(directive: Directive) -> Stance:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from lanewise.compilers.frontend import is_fixed_form
 from lanewise.errors import Cancelled, LanewiseError
 from lanewise.incremental.changes import Change, Unmovable, compare
+from lanewise.incremental.head_start import HeadStart
 from lanewise.incremental.moving import moved_chart
 from lanewise.incremental.plan import Plan, edited_pieces, plan_for
 from lanewise.incremental.preview import preview_text
@@ -22,6 +23,7 @@ from lanewise.report import FileReport, Span
 from lanewise.slices.chart import Chart, Names, chart_of
 from lanewise.slices.pieces import Piece
 from lanewise.slices.symbols import Linkage, Symbol
+from lanewise.unit import Unit
 
 # A provisional answer is worth its delay only if the exact one has so many more lines to compile.
 PREVIEW_MARGIN = 300
@@ -64,14 +66,16 @@ class Track:
         `whole` uses nothing from earlier analyses. They still serve the next if it is cancelled.
         """
         memory = self._memory
-        if memory and not whole and _has_same_inputs(memory, job):
-            with _doing_without():
-                if updated := (yield from _update(memory, job)):
-                    self._memory = updated
-                    yield Step(updated.report)
-                    return
         started = time.time_ns()
-        examiner = Examiner(job)
+        with ThreadPoolExecutor(1) as pool:
+            ahead = HeadStart(pool)
+            if memory and not whole and _has_same_inputs(memory, job):
+                with _doing_without():
+                    if updated := (yield from _update(memory, job, ahead)):
+                        self._memory = updated
+                        yield Step(updated.report)
+                        return
+            examiner = Examiner(job, ahead.unit(job))
         report = examiner.report()
         stamps = stamps_of(report)
         yield Step(report)
@@ -114,7 +118,7 @@ def stamps_of(report: FileReport) -> tuple[_Stamp | None, ...]:
     return tuple(map(stamp, report.dependencies))
 
 
-def _update(memory: _Memory, job: Job) -> Generator[Step, None, _Memory | None]:
+def _update(memory: _Memory, job: Job, ahead: HeadStart) -> Generator[Step, None, _Memory | None]:
     """Return None if only the whole file will do."""
     fixed_form = is_fixed_form(job.source, job.flags.arguments)
     change = compare(memory.job.source, job.source, fixed_form)
@@ -124,7 +128,7 @@ def _update(memory: _Memory, job: Job) -> Generator[Step, None, _Memory | None]:
     chart = moved_chart(memory.chart, change, job.source)
     if not indexes:
         return _Memory(job, moved_report(memory.report, change), chart, memory.stamps)
-    return (yield from _Update(memory, job, change, chart, indexes).run())
+    return (yield from _Update(memory, job, change, chart, indexes).run(ahead))
 
 
 class _Update:
@@ -142,17 +146,19 @@ class _Update:
         self._known = chart  # With the references of both the old text and the new.
         self._fallen: Names = set()
 
-    def run(self) -> Generator[Step, None, _Memory | None]:
+    def run(self, ahead: HeadStart) -> Generator[Step, None, _Memory | None]:
         plan = plan_for(self._known, self._edited, [self._rest], self._fallen)
         previewed = False
         report = None
         for _ in range(_MOST_ROUNDS):
+            job = self._job_for(plan)
             if not previewed and self._is_far(plan):
                 previewed = True
+                ahead.begin(job)
                 yield from self._preview(plan, report)
-            if plan is None or self._lines(plan.compiled) == self._lines(self._known.symbols):
+            if plan is None or job is self._job:
                 return None
-            report, part = self._compile(plan)
+            report, part = self._compile(plan, job, ahead.unit(job) or compile_unit(job))
             if not self._is_same_file(report, part):
                 return None
             self._known = _with_references_of(self._known, part, set(plan.compiled))
@@ -186,9 +192,12 @@ class _Update:
     def _with_text(self, text: str) -> Job:
         return replace(self._job, source=replace(self._job.source, text=text))
 
-    def _compile(self, plan: Plan) -> tuple[FileReport, Chart]:
-        job = self._with_text(self._known.keeping(set(plan.compiled), self._edited))
-        unit = compile_unit(job)
+    def _job_for(self, plan: Plan | None) -> Job:
+        if plan is None or self._lines(plan.compiled) == self._lines(self._known.symbols):
+            return self._job
+        return self._with_text(self._known.keeping(set(plan.compiled), self._edited))
+
+    def _compile(self, plan: Plan, job: Job, unit: Unit) -> tuple[FileReport, Chart]:
         examiner = Examiner(job, unit)
         calls = [call for wall in sorted(plan.walls) for call in calls_of(self._known, wall)]
         with ThreadPoolExecutor(1) as pool:

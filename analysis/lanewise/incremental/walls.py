@@ -8,19 +8,20 @@ come out as before. Whether it is inlined is put to LLVM's inliner, with calls l
 import re
 from collections.abc import Iterable, Iterator
 
+from lanewise.ir.marking import mark_module
 from lanewise.ir.module import Function
-from lanewise.ir.provenance import mark_module
 from lanewise.process import Limits
 from lanewise.slices.chart import Chart, Names
 from lanewise.slices.symbols import Call, Linkage, Symbol
 from lanewise.unit import Unit
 from lanewise.vectorizer.optimizer import Request, run_optimizer
+from lanewise.vectorizer.remarks import Pass
 
 _PROBE = "lanewise.probe."
 _REFUSED = re.compile(rf"not inlined into '{re.escape(_PROBE)}(\d+)'")
 _INLINED = re.compile(rf"' inlined into '{re.escape(_PROBE)}(\d+)'")
 _STRING_ATTRIBUTE = re.compile(r'"[^"]+"(?:="[^"]*")?')
-_REQUEST = Request(remarks="^inline$", explain="^inline$")
+_REQUEST = Request(remarks=[Pass.INLINE], explain=[Pass.INLINE])
 _OFTEN = '!prof !{!"branch_weights", i32 10000, i32 1}'
 
 
@@ -60,8 +61,9 @@ def inlinable(unit: Unit, calls: Iterable[Call], limits: Limits) -> Names:
     if not probes:
         return {call.callee for call in listed}
     ir = "\n".join([mark_module(unit.module), *probes])
-    log = run_optimizer(ir, unit.compiled.invocation, _REQUEST, limits).log
-    refused = set(map(int, _REFUSED.findall(log))) - set(map(int, _INLINED.findall(log)))
+    remarks = run_optimizer(ir, unit.compiled.invocation, _REQUEST, limits).remarks
+    said = "\n".join(each.message for each in remarks)
+    refused = set(map(int, _REFUSED.findall(said))) - set(map(int, _INLINED.findall(said)))
     return {call.callee for number, call in enumerate(listed) if number not in refused}
 
 

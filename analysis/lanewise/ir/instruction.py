@@ -1,12 +1,13 @@
 """One IR instruction. Its operands are parsed only when asked for, since most never are."""
 
 import re
+from sys import intern
 from typing import NamedTuple
 
 from lanewise.ir.tokens import closing_bracket, split_outer, unquote
 from lanewise.lazy import cached
 
-NAME = r'(?:"[^"]*"|[-\w.$]+)'
+NAME = r'(?:[-a-zA-Z0-9_.$]++|"[^"]*+")'
 FAST_MATH_FLAGS = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 CASTS = frozenset(
     {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"}
@@ -22,12 +23,36 @@ _POINTER_POSITIONS = {"load": 0, "store": 1}
 _HEAD = re.compile(rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?(\w+) ?")
 # No quote follows these, so one that is inside a name or in assembly text is passed over.
 _ATTACHMENT = re.compile(r', !([\w.]+) (!\d++)(?=[^"]*+$)')
-_LOCATION = re.compile(r', !dbg (!\d++)(?=[^"]*+$)')
+_LOCATION = ", !dbg "
+_LOCAL = re.compile(rf"%{NAME}")
 _LABEL = re.compile(rf"label %({NAME})")
 _CALLEE = re.compile(rf'([@%]{NAME}|asm [^"]*"[^"]*", "[^"]*")\(')
 _TYPE_START = re.compile(r"void$|ptr$|i\d+$|half$|b?float$|double$|\w*fp\d+$|token$|[<\[{%]")
 _PLAIN_OPERAND = re.compile(r"(\w+|<[\w ]+>) ([-+%@\w.]+)")
 _BUNDLES = re.compile(r' \[ "')
+
+_TYPE = r"(?:ptr|i\d++|float|double|<\d++ x \w++>)"
+_VALUE = r"[-+%@\w.]++"
+_FIRST = rf"(?P<t>{_TYPE}) (?P<a>{_VALUE})"
+_SECOND = rf"(?:, (?:(?P<u>{_TYPE}) )?(?P<b>{_VALUE}))??"
+_END = r"(?:$|, !|, align )"
+_ANY_FLAGS = rf"(?:(?:{'|'.join(sorted(_FLAGS - {'atomic'}))}) )*+"
+_ARITHMETIC = ("add", "sub", "mul", "shl", "and", "or", "fadd", "fsub", "fmul", "fdiv", "store")
+_TYPE_FIRST = frozenset({*_ARITHMETIC, "load", "phi", "insertelement", "shufflevector"})
+_PLAIN_TYPE = re.compile(rf"{_ANY_FLAGS}({_TYPE})(?:,| (?!addrspace))")
+_PLAIN_INCOMING = re.compile(rf"\[ ({_VALUE}), %({_VALUE}) \]")
+_PLAIN_PHI = re.compile(rf"{_ANY_FLAGS}{_TYPE} ((?:\[ {_VALUE}, %{_VALUE} \](?:$|, ))++)(?:$|!)")
+_PLAIN_FORMS = {
+    opcode: form
+    for opcodes, before, end in (
+        (_ARITHMETIC, "", _END),
+        (("load", "getelementptr"), rf"(?:{_TYPE}|\[[\w ]++\]), ", _END),
+        (("icmp", "fcmp"), r"\w++ ", _END),
+        (CASTS, "", " to "),
+    )
+    for form in [re.compile(f"{_ANY_FLAGS}{before}{_FIRST}{_SECOND}{end}")]
+    for opcode in opcodes
+}
 
 
 class Operand(NamedTuple):
@@ -42,9 +67,12 @@ class Instruction:
         self.block = block
         head = _HEAD.match(text)
         self.name: str | None = head[1] if head else None
-        self.opcode: str = head[2] if head else ""
+        self.opcode: str = intern(head[2]) if head else ""
         self.is_call = self.opcode in CALLS
         self._body_start = head.end() if head else len(text)
+        _, has_location, tail = text.rpartition(_LOCATION)
+        # Its `!dbg` attachment. Most instructions are asked for no other.
+        self.location = tail.partition(",")[0] if has_location and '"' not in tail else None
 
     def __repr__(self) -> str:
         return self.text.strip()
@@ -54,10 +82,16 @@ class Instruction:
         return dict(_ATTACHMENT.findall(self.text))
 
     @property
-    def location(self) -> str | None:
-        """Its `!dbg` attachment. Most instructions are asked for no other."""
-        found = _LOCATION.search(self.text)
-        return found[1] if found else None
+    def without_location(self) -> str:
+        if self.location is None:
+            return self.text
+        before, _, tail = self.text.rpartition(_LOCATION)
+        return before + tail[len(self.location) :]
+
+    @property
+    def mentioned(self) -> list[str]:
+        """Each local value, label and named type in it, apart from its own name."""
+        return _LOCAL.findall(self.text, self._body_start)
 
     @cached
     def body(self) -> str:
@@ -135,11 +169,15 @@ class Instruction:
     @cached
     def incoming(self) -> list[tuple[str, str]]:
         """A phi's values, each with the block that it comes from."""
+        if plain := _PLAIN_PHI.match(self.text, self._body_start):
+            return _PLAIN_INCOMING.findall(plain[1])
         pairs = [split_outer(split_outer(part, " ")[-1][1:-1], ",") for part in self._parts]
         return [(pair[0], pair[1][1:]) for pair in pairs if len(pair) == 2]
 
     @cached
     def operands(self) -> list[Operand]:
+        if plain := self._plain_operands():
+            return plain
         if self.is_call:
             return [parse_operand(part) for part in split_outer(self._call[2], ",")]
         if not self._parts or self.opcode in ("alloca", "landingpad", "fence"):
@@ -151,6 +189,17 @@ class Instruction:
         # A binary operation gives the type only once.
         rest = [parse_operand(part, first.type) for part in parts[1:]]
         return [operand for operand in (first, *rest) if operand.type not in ("label", "void")]
+
+    def _plain_operands(self) -> list[Operand] | None:
+        """Read the commonest forms in one step."""
+        form = _PLAIN_FORMS.get(self.opcode)
+        found = form.match(self.text, self._body_start) if form else None
+        if found is None:
+            return None
+        first_type, first, second_type, second = found.group("t", "a", "u", "b")
+        if second is None:
+            return [Operand(first_type, first)]
+        return [Operand(first_type, first), Operand(second_type or first_type, second)]
 
     def _operand_parts(self) -> list[str]:
         parts = self._parts
@@ -178,16 +227,18 @@ class Instruction:
         if self.is_call:
             words = split_outer(self._call[0], " ")
             return next((word for word in words if _TYPE_START.match(word)), "void")
+        if self.opcode in ("alloca", "getelementptr"):
+            return "ptr"
+        if self.opcode in ("icmp", "fcmp"):
+            return "i1"
+        if self.opcode in _TYPE_FIRST and (plain := _PLAIN_TYPE.match(self.text, self._body_start)):
+            return plain[1]
         if not self._parts:
             return "void"
         if self.opcode in CASTS:
             return self._parts[0].rpartition(" to ")[2]
         if self.opcode in ("load", "phi"):
             return split_outer(self._parts[0], " ")[0]
-        if self.opcode in ("alloca", "getelementptr"):
-            return "ptr"
-        if self.opcode in ("icmp", "fcmp"):
-            return "i1"
         position = 1 if self.opcode == "select" else 0
         return self.operands[position].type if len(self.operands) > position else "void"
 

@@ -4,6 +4,9 @@ import re
 from typing import NamedTuple
 
 from lanewise.ir.tokens import split_outer, unquote
+from lanewise.lazy import Memo
+
+DEBUG_NODE_STARTS = ("!DI", "distinct !DI")
 
 _FIELD = re.compile(r'\b(\w++): ("[^"]*"|[^,)]+)')
 _LOCATION = re.compile(
@@ -23,11 +26,11 @@ class Metadata:
 
     def __init__(self, nodes: dict[str, str]) -> None:
         self.nodes = nodes
-        self._locations: dict[str | None, Location | None] = {None: None}
+        self.locations = Memo(self._read_location)
         self._files: dict[str, str] = {}
 
     def is_debug_node(self, reference: str) -> bool:
-        return self.nodes.get(reference, "").startswith(("!DI", "distinct !DI"))
+        return self.nodes.get(reference, "").startswith(DEBUG_NODE_STARTS)
 
     def elements(self, reference: str | None) -> list[str]:
         text = self.nodes.get(reference or "", "").removeprefix("distinct ")
@@ -38,12 +41,19 @@ class Metadata:
         return {key: unquote(value) for key, value in _FIELD.findall(text)}
 
     def location(self, reference: str | None) -> Location | None:
-        if reference not in self._locations:
-            found = _LOCATION.search(self.nodes.get(reference or "", ""))
-            self._locations[reference] = (
-                Location(int(found[1]), int(found[2] or 0), found[3], found[4]) if found else None
-            )
-        return self._locations[reference]
+        return self.locations[reference]
+
+    def _read_location(self, reference: str | None) -> Location | None:
+        found = self.location_fields(reference)
+        return Location._make(found) if found else None
+
+    def location_fields(self, reference: str | None) -> tuple[int, int, str, str | None] | None:
+        """Like `location`, for a caller that keeps its own form of the answer."""
+        found = _LOCATION.search(self.nodes.get(reference or "", ""))
+        if found is None:
+            return None
+        line, column, scope, inlined_at = found.groups()
+        return int(line), int(column or 0), scope, inlined_at
 
     def file_of(self, scope: str) -> str:
         if scope not in self._files:

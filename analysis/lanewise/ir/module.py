@@ -16,7 +16,6 @@ from lanewise.lazy import cached
 _CONTINUATION = re.compile(r"\n(?:    (?!#dbg) *|  (?=\]))")
 _FUNCTION = re.compile(rf"(?:define|declare) [^@]*@({NAME})\(")
 _BLOCK = re.compile(rf"({NAME}):")
-_VALUE = re.compile(rf"%{NAME}")
 _GROUP = re.compile(r"#\d+")
 
 
@@ -86,16 +85,16 @@ class Function:
     def blocks(self) -> dict[str, Block]:
         # An unnamed entry block takes the first number after the unnamed parameters.
         block = Block(str(sum(name[1:].isdigit() for name in self.parameters)))
-        blocks = {}
+        blocks = [block]
         first = self.start + 1
         for index, text in enumerate(self.module.lines[first : self.end], first):
-            if text.startswith("  "):
+            if text[:2] == "  ":
                 if text[2:3] not in " ;":
-                    blocks[block.name] = block
                     block.instructions.append(Instruction(index, text, block.name))
-            elif label := _BLOCK.match(text):
+            elif text and (label := _BLOCK.match(text)):
                 block = Block(label[1])
-        return blocks
+                blocks.append(block)
+        return {each.name: each for each in blocks if each.instructions}
 
     @cached
     def instructions(self) -> list[Instruction]:
@@ -111,10 +110,12 @@ class Function:
 
     @cached
     def users(self) -> dict[str, list[Instruction]]:
-        users = defaultdict(list)
+        users: dict[str, list[Instruction]] = defaultdict(list)
         for instruction in self.instructions:
-            for value in dict.fromkeys(_VALUE.findall(instruction.body)):
-                users[value].append(instruction)
+            for value in instruction.mentioned:
+                known = users[value]
+                if not known or known[-1] is not instruction:
+                    known.append(instruction)
         return users
 
     @cached

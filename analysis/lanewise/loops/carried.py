@@ -11,6 +11,7 @@ from lanewise.ir import types
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.operations import operation
+from lanewise.lazy import kept_on_subject
 from lanewise.loops.extremes import Names, contest_in, extreme_of, same_value
 from lanewise.loops.guards import Outcome, guards_of, mirrors, outcomes, side_of
 from lanewise.report import ReductionKind
@@ -69,6 +70,7 @@ class Carried:
         return [each for each in self.cycle if operation(each) in _KIND_OF_OPERATION]
 
 
+@kept_on_subject
 def carried_values(loop: NaturalLoop) -> list[Carried]:
     found = [_classify(loop, carrier, value) for carrier, value in _carriers(loop)]
     found = [_as_guarded(loop, each) or _as_short_circuit(loop, each) or each for each in found]

@@ -34,7 +34,7 @@ class CopyFacts:
     def is_vectorized(self) -> bool:
         return self.copy.verdict is Verdict.VECTORIZED
 
-    @cached
+    @property
     def carried(self) -> list[Carried]:
         return carried_values(self.loop) if self.loop else []
 

@@ -127,9 +127,9 @@ class _Locator:
     def _place(self, instruction: Instruction) -> Position | None:
         """Flang puts a construct at its label or name, which the loop's span leaves out."""
         at = self.unit.position(instruction)
-        if at is None:
-            return None
-        return next((s for lead, s in self.leads.get(at[0], ()) if lead <= at < s), at)
+        if at is None or at[0] not in self.leads:
+            return at
+        return next((s for lead, s in self.leads[at[0]] if lead <= at < s), at)
 
     def _note_lead(self, span: Span) -> None:
         before = Span(max(span.line - 1, 1), 1, span.line, span.column)
@@ -247,9 +247,10 @@ class _Locator:
         if loop.kind == "goto" or len(inside) < len(work) / 2:
             return False
         # A loop that only computes a bound, as in `do i = 1, sum(counts)`, is another loop.
-        in_body = any(not loop.header.contains(*place) for place in inside)
+        if any(not loop.header.contains(*place) for place in inside):
+            return True
         places = map(self._place, self.unit.instructions_in(loop.span))
-        return in_body or all(loop.header.contains(*place) for place in places if place)
+        return all(loop.header.contains(*place) for place in places if place)
 
     def _results(self, front: NaturalLoop) -> list[Position]:
         stores = (each for each in front.instructions if each.opcode == "store" or each.is_call)

@@ -7,13 +7,14 @@ from functools import cached_property
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.module import Function
+from lanewise.ir.provenance import Provenance
 from lanewise.loops.hidden_copies import serves
 from lanewise.loops.locate import SourceLoop
 from lanewise.loops.naming import Namer
 from lanewise.loops.tracking import Instance, Tracker
 from lanewise.unit import Unit
 from lanewise.vectorizer.evidence import Evidence
-from lanewise.vectorizer.remarks import VECTORIZER, Remark
+from lanewise.vectorizer.remarks import Pass, Remark
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,11 @@ class Site:
 
 
 class Study:
-    def __init__(self, unit: Unit, loops: list[SourceLoop], evidence: Evidence) -> None:
+    def __init__(
+        self, unit: Unit, loops: list[SourceLoop], evidence: Evidence, trackers: list[Tracker]
+    ) -> None:
+        """`trackers` are those that were made while the optimizer ran."""
+        self._trackers = {each.provenance: each for each in trackers}
         self.unit = unit
         self.loops = loops
         self.evidence = evidence
@@ -57,15 +62,18 @@ class Study:
 
     @cached_property
     def early(self) -> Tracker:
-        return Tracker(self.unit.module, self.evidence.early)
+        return self._tracker(self.evidence.early)
 
     @cached_property
     def before(self) -> Tracker:
-        return Tracker(self.unit.module, self.evidence.before)
+        return self._tracker(self.evidence.before)
 
     @cached_property
     def final(self) -> Tracker:
-        return Tracker(self.unit.module, self.evidence.final)
+        return self._tracker(self.evidence.final)
+
+    def _tracker(self, stage: Provenance) -> Tracker:
+        return self._trackers.get(stage) or Tracker(self.unit.module, stage)
 
     @cached_property
     def namer(self) -> Namer:
@@ -131,7 +139,7 @@ class Study:
         grouped: dict[tuple[int, int], list[Remark]] = defaultdict(list)
         pending = []
         for remark in self.evidence.remarks.get(function.name, ()):
-            if remark.source != VECTORIZER:
+            if remark.source is not Pass.VECTORIZE:
                 continue
             # A reason may point into the body, but a remark at the loop's start always follows.
             pending.append(remark)

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -11,8 +11,7 @@ from lanewise.ir.module import Function, Module
 from lanewise.ir.provenance import Context, Origin, Provenance
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(NamedTuple):
     """One place where a front-end function's code ended up."""
 
     host: str  # The optimized function that holds it.
@@ -49,8 +48,9 @@ class Tracker:
         for host in self.module.definitions:
             if host.name in self.front.functions:
                 found[self.front.functions[host.name]][Instance(host.name, ())] = None
-            for index, context in self._remains_in(host.name):
-                if function := self.front.function_at(index):
+            places = ((self.front.function_at(at), c) for at, c in self._remains_in(host.name))
+            for function, context in dict.fromkeys(places):
+                if function:
                     found[function][Instance(host.name, context)] = None
         return {function: list(places) for function, places in found.items()}
 
@@ -60,10 +60,11 @@ class Tracker:
             remains = self._remains[host] = defaultdict(list)
             function = self.module.functions.get(host)
             for instruction in function.instructions if function else ():
-                if origin := self.origin(instruction):
-                    frames = (origin.index, *origin.context)
-                    for depth, index in enumerate(frames):
-                        remains[index, frames[depth + 1 :]].append(instruction)
+                if origin := self.provenance.origin(instruction):
+                    index, _, calls = origin
+                    remains[index, calls].append(instruction)
+                    for depth, call in enumerate(calls, 1):
+                        remains[call, calls[depth:]].append(instruction)
         return self._remains[host]
 
     def remains(self, front: list[Instruction], instance: Instance) -> list[Instruction]:

@@ -1,13 +1,16 @@
 """Getting verdicts for `static` and `inline` functions that nothing calls yet."""
 
 import re
+from typing import TYPE_CHECKING
 
 from lanewise.headers.text import Skimmed, may_loop
 from lanewise.ir.module import Module
-from lanewise.loops.locate import SourceLoop
 from lanewise.report import Span
 from lanewise.syntax import FunctionSyntax
 from lanewise.unit import Unit
+
+if TYPE_CHECKING:
+    from lanewise.loops.locate import SourceLoop
 
 # Makes Clang emit the functions that it would skip.
 EMIT_UNUSED = "-femit-all-decls"
@@ -17,7 +20,7 @@ _LOOP_MACRO = re.compile(r"[;{}]\s*(?!(?:if|switch|else|return)\b)\w+\([^;{}]*\)
 _DISCARDABLE = re.compile(r"^define (?:internal|linkonce_odr|available_externally) ")
 
 
-def unused_functions(unit: Unit, loops: list[SourceLoop]) -> set[Span]:
+def unused_functions(unit: Unit, loops: list["SourceLoop"]) -> set[Span]:
     """Return the functions with loops that were perhaps skipped only for being unused."""
     functions = {unit.outline.function_at(*loop.start) for loop in loops if not loop.front}
     functions.update(each for each in unit.outline.functions if _may_hide_loop(unit, each))

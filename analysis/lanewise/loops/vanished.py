@@ -9,7 +9,7 @@ from lanewise.ir.provenance import marked_index
 from lanewise.loops.study import Site, Study
 from lanewise.loops.tracking import Instance
 from lanewise.report import Verdict
-from lanewise.vectorizer.remarks import Remark, vector_shape
+from lanewise.vectorizer.remarks import Pass, Remark, vector_shape
 
 _LIBRARY_CALL = re.compile(r"\b(?:llvm\.(?:experimental\.)?)?(mem(?:set|cpy|move)|strlen|wcslen)\b")
 _ITERATIONS = re.compile(r"completely unrolled loop with (\d+) iterations")
@@ -76,9 +76,7 @@ def _as_written(study: Study, site: Site) -> list[NaturalLoop]:
 def replacing_call(study: Study, site: Site) -> str | None:
     """Return the library function that the optimizer recognized in the loop."""
     for remark in _remarks_about(study, site):
-        if remark.source.startswith("LoopIdiom") and (
-            found := _LIBRARY_CALL.search(remark.message)
-        ):
+        if remark.source is Pass.IDIOM and (found := _LIBRARY_CALL.search(remark.message)):
             return found[1]
     return None
 
@@ -95,7 +93,7 @@ def _remarks_about(study: Study, site: Site) -> list[Remark]:
         for remark in study.evidence.remarks.get(name, ()):
             index = marked_index(remark.line, remark.column)
             # An idiom is reported at its store, and covers the loops around it that go with it.
-            if index in (own if remark.source.startswith("LoopIdiom") else branches):
+            if index in (own if remark.source is Pass.IDIOM else branches):
                 found.append(remark)
     return found
 

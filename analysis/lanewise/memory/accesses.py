@@ -2,8 +2,8 @@
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
+from lanewise.lazy import kept_on_subject
 from lanewise.memory.aliasing import aliases_of
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.evolution import Evolution, counter, evolution_of
 from lanewise.memory.model import Access, Pattern
 from lanewise.memory.polynomial import ZERO, Polynomial, symbol

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from lanewise.ir.instruction import NAME, Instruction
 from lanewise.ir.metadata import Metadata
 from lanewise.ir.module import Function
-from lanewise.memory.caching import kept_on_subject
+from lanewise.lazy import kept_on_subject
 
 _GLOBAL = re.compile(rf"@{NAME}")
 _DERIVING = ("getelementptr", "bitcast", "addrspacecast", "freeze")

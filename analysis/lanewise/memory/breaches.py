@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lanewise.ir.instruction import Instruction
+from lanewise.lazy import kept_on_subject
 from lanewise.loops.naming import Named
 from lanewise.memory.accesses import accesses
 from lanewise.memory.aliasing import aliases_of
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.dependences import dependences, forwarded
 from lanewise.memory.evolution import counter, evolution_of
 from lanewise.memory.indices import mentions, subscripts

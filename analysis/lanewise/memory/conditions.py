@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
-from lanewise.memory.caching import kept_on_subject
+from lanewise.lazy import kept_on_subject
 from lanewise.memory.evolution import counter, evolution_of, is_counter
 from lanewise.memory.inequalities import is_satisfiable
 from lanewise.memory.polynomial import ZERO, Polynomial, constant, symbol

@@ -10,9 +10,9 @@ from itertools import combinations
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
+from lanewise.lazy import kept_on_subject
 from lanewise.memory.accesses import accesses
 from lanewise.memory.aliasing import aliases_of, may_alias
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.evolution import Evolution, counter, evolution_of
 from lanewise.memory.model import Access, Dependence, Doubt, Pattern
 from lanewise.memory.pairs import Pair

@@ -15,9 +15,9 @@ from lanewise.ir.layout import Layout
 from lanewise.ir.module import Module
 from lanewise.ir.operations import operation
 from lanewise.ir.tokens import split_outer
+from lanewise.lazy import kept_on_subject
 from lanewise.memory.aliasing import may_write, writes_memory
 from lanewise.memory.arithmetic import OPERATIONS, compute, signed
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.polynomial import ZERO, Polynomial, constant, symbol
 
 _WIDE = 32

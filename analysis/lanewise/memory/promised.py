@@ -11,10 +11,10 @@ from lanewise.directives.model import Directive, Promise
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.module import Module
+from lanewise.lazy import kept_on_subject
 from lanewise.loops.locate import SourceLoop
 from lanewise.loops.naming import Named, Namer
 from lanewise.loops.tracking import Instance, Tracker
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.indices import Index, element_at, indices_of
 from lanewise.report import Copy, Related, Verdict
 from lanewise.syntax import Expressions

@@ -8,9 +8,9 @@ from lanewise.ir import types
 from lanewise.ir.instruction import Instruction, Operand
 from lanewise.ir.operations import operation
 from lanewise.ir.variables import value_names
+from lanewise.lazy import kept_on_subject
 from lanewise.loops.carried import Carried, Role, carried_values, is_invariant
 from lanewise.loops.naming import Named
-from lanewise.memory.caching import kept_on_subject
 from lanewise.memory.conditions import tests_last
 from lanewise.memory.dependences import dependences, forwarded
 from lanewise.memory.evolution import counter, evolution_of

@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from lanewise.ir.flow import NaturalLoop
-from lanewise.memory.caching import kept_on_subject
+from lanewise.lazy import kept_on_subject
 from lanewise.memory.conditions import Test, conditions_of
 from lanewise.memory.evolution import counter, is_counter
 from lanewise.memory.polynomial import Polynomial

@@ -13,19 +13,22 @@ from lanewise.process import Limits, describe_exit, run_tool
 from lanewise.resources import shortage
 from lanewise.temporary import private_folder
 from lanewise.vectorizer import supervisor
-from lanewise.vectorizer.progress import dumps_in, finished_dumps
+from lanewise.vectorizer.progress import dumps_in, finished_dumps, read_text
+from lanewise.vectorizer.remark_log import LOG_PASSES, read_log
+from lanewise.vectorizer.remark_record import read_record, record_filter
+from lanewise.vectorizer.remarks import Pass, Remark
 
 # llvmlite's LLVM checks its assertions, so from about this size on Clang's is a third quicker.
 LARGE_MODULE = 20_000  # Characters.
 
-# Work to do while the optimizer runs. It may wait for the first dumps, and may get none.
-ReadAhead = Callable[[Iterator[str]], object]
+# Work to do while the optimizer runs. It is given the dumps as `finished_dumps` does, or none.
+ReadAhead = Callable[[Iterator[str | None]], object]
 
 
 @dataclass(frozen=True)
 class Request:
-    remarks: str | None = None  # A pattern for the passes whose successes to report.
-    explain: str | None = None  # Likewise for their failures and the reasons.
+    remarks: Sequence[Pass] = ()  # The passes whose successes to report.
+    explain: Sequence[Pass] = ()  # Those of them whose failures, and the reasons, to report too.
     dump_before: Sequence[str] = ()  # Module passes, before which to keep the module.
     options: Sequence[str] = ()  # Further LLVM options.
     optimize: bool = True
@@ -38,6 +41,7 @@ class Result:
     output: str  # IR, or assembly if it was requested.
     log: str
     dumps: list[str]  # In the order in which the passes ran.
+    remarks: list[Remark]
 
 
 def run_optimizer(
@@ -55,10 +59,15 @@ def run_optimizer(
         # Clang vets the target's features as it would for C, so it may refuse those of Flang.
         if status is None or (status and not invocation.needs_driver and not run.dumps()):
             status = _run_llvmlite(run)
-        log = _read(run.log)
+        log = read_text(run.log)
         if status != 0:
             raise ToolFailure(_failure_message(status, log))
-        return Result(_read(run.folder / "output"), log, [_read(dump) for dump in run.dumps()])
+        if run.record.exists():
+            remarks = read_record(read_text(run.record), request.explain)
+        else:
+            remarks = read_log(log) if request.remarks else []
+        dumps = [read_text(dump) for dump in run.dumps()]
+        return Result(read_text(run.folder / "output"), log, dumps, remarks)
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,10 @@ class _Run:
     @property
     def log(self) -> Path:
         return self.folder / "log"
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "record"
 
     @property
     def dump_folder(self) -> Path:
@@ -88,17 +101,17 @@ class _Run:
         return options
 
 
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace")
+def _any_of(passes: Sequence[Pass]) -> str:
+    return f"^({'|'.join(passes)})$"
 
 
 def _run_llvmlite(run: _Run) -> int:
     invocation, request, options = run.invocation, run.request, run.options()
     if request.remarks:
-        options = [*options, f"-pass-remarks={request.remarks}"]
+        options += [LOG_PASSES, f"-pass-remarks={_any_of(request.remarks)}"]
     if request.explain:
-        options = [*options, f"-pass-remarks-missed={request.explain}"]
-        options.append(f"-pass-remarks-analysis={request.explain}")
+        options.append(f"-pass-remarks-missed={_any_of(request.explain)}")
+        options.append(f"-pass-remarks-analysis={_any_of(request.explain)}")
     job = {
         "options": options,
         "optimize": request.optimize,
@@ -114,6 +127,7 @@ def _run_llvmlite(run: _Run) -> int:
     }
     (run.folder / "job.json").write_text(json.dumps(job))
     run.log.write_bytes(b"")
+    run.record.unlink(missing_ok=True)
     return supervisor.run_job(run.folder, run.limits, lambda: run.read_ahead(iter(())))
 
 
@@ -125,15 +139,15 @@ def _run_clang(run: _Run) -> int:
     if not request.optimize:
         command.append("-disable-llvm-passes")
     if request.remarks:
-        command.append(f"-Rpass={request.remarks}")
-    if request.explain:
-        command += [f"-Rpass-missed={request.explain}", f"-Rpass-analysis={request.explain}"]
+        command += ["-opt-record-file", run.record.name]
+        command += ["-opt-record-passes", record_filter(request.remarks)]
     for option in run.options():
         command += ["-mllvm", option]
-    command += ["-fno-caret-diagnostics", "-disable-free"]
+    # Clang verifies IR as it reads it, whatever this says.
+    command += ["-disable-llvm-verifier", "-fno-caret-diagnostics", "-disable-free"]
 
     def meanwhile(is_running: Callable[[], bool]) -> None:
-        run.read_ahead(map(_read, finished_dumps(run.dump_folder, run.log, is_running)))
+        run.read_ahead(finished_dumps(run.dump_folder, is_running))
 
     with run.log.open("wb") as log:
         name = supervisor.NAME

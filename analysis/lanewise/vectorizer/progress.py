@@ -1,11 +1,13 @@
 """Reading the optimizer's dumps while it still runs."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_POLL_SECONDS = 0.005
+POLL_SECONDS = 0.004
+_LAST_NODE = re.compile(r"!(\d+) = .*\n")
 
 
 def dumps_in(folder: Path) -> list[Path]:
@@ -14,26 +16,26 @@ def dumps_in(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names, key=lambda name: int(name.partition("-")[0]))]
 
 
-def finished_dumps(folder: Path, log: Path, is_running: Callable[[], bool]) -> Iterator[Path]:
-    """Yield each dump once it is whole, waiting for it for as long as the optimizer runs.
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace")
 
-    The optimizer has one thread and logs each pass, so a dump is whole when the log has grown.
-    """
 
-    def wait_for(condition: Callable[[], bool]) -> bool:
-        while not condition():
-            if not is_running():
-                return False
-            time.sleep(_POLL_SECONDS)
-        return True
+def is_whole(dump: str) -> bool:
+    """A module ends in its nodes, in order, and each is mentioned before it is printed."""
+    last = _LAST_NODE.fullmatch(dump, dump.rfind("\n", 0, -1) + 1)
+    return last is not None and not re.search(rf"!{int(last[1]) + 1}\b", dump)
 
-    def whole(number: int) -> bool:
-        if not wait_for(lambda: len(dumps_in(folder)) > number):
-            return False
-        logged = log.stat().st_size
-        return wait_for(lambda: log.stat().st_size > logged)
 
-    number = 0
-    while whole(number):
-        yield dumps_in(folder)[number]
-        number += 1
+def finished_dumps(folder: Path, is_running: Callable[[], bool]) -> Iterator[str | None]:
+    """Yield each dump once it is whole, and None in between, for as long as the optimizer runs."""
+    number, size = 0, None
+    while is_running():
+        for path in dumps_in(folder)[number : number + 1]:
+            previous, size = size, path.stat().st_size
+            if size == previous and is_whole(dump := read_text(path)):
+                number, size = number + 1, None
+                yield dump
+        next_look = time.monotonic() + POLL_SECONDS
+        yield None
+        while time.monotonic() < next_look:
+            yield None

@@ -1,24 +1,31 @@
 """The optimizer's remarks, each with the pass and the function that it came from."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import StrEnum
 
-_RUNNING = re.compile(r" Running pass \d+ (\S+) on (?:loop .+? in function )?(.*)")
-_REMARK = re.compile(r"(?:remark|warning): [^:]*:(\d+):(\d+): (.*)")
-_FLAG_SUFFIX = re.compile(r" \[-[RW]pass[^\]]*\]$")
-# Clang adds these to LLVM's own words, and they would be wrong for Fortran.
-_CLANG_ADVICE = re.compile(r"; allow reordering by specifying '#pragma clang loop .*")
 _VECTORIZED = re.compile(
     r"vectorized (?:outer )?loop \(vectorization width: (vscale x )?(\d+), interleaved count: (\d+)"
 )
 _INTERLEAVED = re.compile(r"interleaved loop \(interleaved count: (\d+)")
 
-VECTORIZER = "LoopVectorizePass"
+
+class Pass(StrEnum):
+    """By the names that LLVM's `-Rpass` takes."""
+
+    VECTORIZE = "loop-vectorize"
+    UNROLL = "loop-unroll"
+    JAM = "loop-unroll-and-jam"
+    IDIOM = "loop-idiom"
+    DELETE = "loop-delete"
+    DISTRIBUTE = "loop-distribute"
+    WARN = "transform-warning"  # It reports the directives that no other pass obeyed.
+    INLINE = "inline"
 
 
 @dataclass(frozen=True)
 class Remark:
-    source: str  # The pass, such as "LoopVectorizePass".
+    source: Pass
     function: str
     line: int  # With the column, a mark: see `lanewise.ir.provenance`.
     column: int
@@ -32,22 +39,9 @@ class Shape:
     interleave: int
 
 
-def parse_remarks(log: str) -> list[Remark]:
-    remarks: list[Remark] = []
-    source = function = ""
-    continuing = False
-    for text in log.split("\n"):
-        text = _FLAG_SUFFIX.sub("", text) if text.endswith("]") else text
-        if running := _RUNNING.match(text):
-            source, function = running.groups()
-            continuing = False
-        elif found := _REMARK.match(text):
-            message = _CLANG_ADVICE.sub("", found[3])
-            remarks.append(Remark(source, function, int(found[1]), int(found[2]), message))
-            continuing = True
-        elif continuing and text.strip():
-            remarks[-1] = replace(remarks[-1], message=f"{remarks[-1].message}. {text.strip()}")
-    return remarks
+def one_line(message: str) -> str:
+    first, *others = message.split("\n")
+    return ". ".join([first, *filter(None, map(str.strip, others))])
 
 
 def vector_shape(remark: Remark) -> Shape | None:

@@ -1,0 +1,23 @@
+"""Running the front end for the exact answer while the provisional one is worked out."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from lanewise.pipeline import Job, compile_unit
+from lanewise.report import Language
+from lanewise.unit import Unit
+
+
+class HeadStart:
+    def __init__(self, pool: ThreadPoolExecutor) -> None:
+        self._pool = pool
+        self._started: dict[str, Future[Unit]] = {}  # By text: all else is the same in each job.
+
+    def begin(self, job: Job) -> None:
+        # C's front end is so quick that this would only delay the provisional answer.
+        if job.source.language is not Language.C:
+            self._started[job.source.text] = self._pool.submit(compile_unit, job)
+
+    def unit(self, job: Job) -> Unit | None:
+        """Return None unless this job was begun."""
+        started = self._started.pop(job.source.text, None)
+        return started.result() if started else None
