@@ -7,7 +7,6 @@ of its runs. CPU time counts every process. Memory is that of the largest one.
 """
 
 import argparse
-import gc
 import os
 import re
 import resource
@@ -21,6 +20,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from lanewise.garbage import collect_garbage_rarely
 from lanewise.report import Language
 from lanewise.source import language_of, load_source
 from lanewise.syntax import outline
@@ -39,7 +39,6 @@ float sum(const float *a, int n) {
     return total;
 }
 """
-ALLOCATIONS_PER_COLLECTION = 20_000  # As in the language server.
 REMARKS = [f"-Rpass{kind}=loop-vectorize" for kind in ("", "-missed", "-analysis")]
 
 
@@ -140,7 +139,7 @@ def compare_warm(file: Path, flags: Sequence[str], runs: int, folder: Path) -> N
         "analysis": partial(timed, analyze),
         "front end": partial(timed, partial(compile_unit, job)),
     }
-    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    collect_garbage_rarely()
     analyze()
     costs = best_of(runs, list(programs.values()))
     print(f"{'':10}{'wall s':>9}{'ratio':>9}")

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lanewise.errors import LanewiseError
+from lanewise.garbage import collect_garbage_rarely
 from lanewise.version import __version__
 from lanewise_cli.comparing import add_compiler_option, add_target_option
 from lanewise_cli.formats import FORMATS, format_for
@@ -19,12 +20,12 @@ from lanewise_cli.terminal import print_error
 from lanewise_cli.usage import Parser
 
 EXIT_FAILURE = 2
-_ALLOCATIONS_PER_COLLECTION = 600_000
 _FLAGS_NOTE = "Everything after `--` is compiler flags, as in: -- -O3 -march=x86-64-v3"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _collect_garbage_rarely()
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # Otherwise Python frees its objects one by one as it exits.
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
     parser, commands = _parsers()
@@ -52,12 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-
-
-def _collect_garbage_rarely() -> None:
-    """A file's IR is many small objects that live until its report is done."""
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # Otherwise Python frees them one by one as it exits.
 
 
 def _run(options: argparse.Namespace) -> int:

@@ -50,7 +50,7 @@ def error_terms(study: Study) -> list[ErrorTerm]:
 def lost_error_terms(analysis: Analysis) -> list[Origin]:
     """Return the copies of error terms that are used, and that the optimizer made zero."""
     study = analysis.study
-    if not any(map(_REASSOCIATES.search, study.unit.module.lines)):
+    if not _REASSOCIATES.search(study.unit.module.text):
         return []
     terms = {term.result.index: term for term in error_terms(study)}
     suspects = [term for term in terms.values() if any("reassoc" in s.flags for s in term.steps)]

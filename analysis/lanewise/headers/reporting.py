@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from lanewise.errors import CompileError, NoIncluder, NotIncluded
-from lanewise.headers.merging import merge_reports
 from lanewise.report import FileReport, Language
 from lanewise.source import NO_INCLUDER, shown_path
 
@@ -39,6 +38,8 @@ def compilations(
 
 
 def report_header(done: "Sequence[tuple[Job, FileReport]]", skipped: Skipped) -> FileReport:
+    from lanewise.headers.merging import merge_reports
+
     reports = [report for _, report in done]
     first = reports[0]
     notes = [_context_note([each for each, _ in done], skipped)]

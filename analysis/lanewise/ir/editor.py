@@ -12,8 +12,8 @@ class Editor:
         # Indexed by `Instruction.index` or `Function.start`. An entry may hold several lines.
         self.lines = list(module.lines)
         self._additions: list[str] = []
-        numbers = (int(name[1:]) for name in module.metadata.nodes if name[1:].isdigit())
-        self._next_node = max(numbers, default=0) + 1
+        numbers = filter(str.isdigit, "".join(module.metadata.nodes).split("!"))
+        self._next_node = max(map(int, numbers), default=0) + 1
 
     @property
     def changed(self) -> bool:

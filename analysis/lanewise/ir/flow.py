@@ -89,7 +89,7 @@ class Flow:
     def __init__(self, function: "Function") -> None:
         self.function = function
         self.successors = {
-            name: [target for target in block.terminator.targets if target in function.blocks]
+            name: [target for target in block.targets if target in function.blocks]
             for name, block in function.blocks.items()
         }
         self.order = self._reverse_postorder()

@@ -82,13 +82,6 @@ class Instruction:
         return dict(_ATTACHMENT.findall(self.text))
 
     @property
-    def without_location(self) -> str:
-        if self.location is None:
-            return self.text
-        before, _, tail = self.text.rpartition(_LOCATION)
-        return before + tail[len(self.location) :]
-
-    @property
     def mentioned(self) -> list[str]:
         """Each local value, label and named type in it, apart from its own name."""
         return _LOCAL.findall(self.text, self._body_start)
@@ -129,7 +122,7 @@ class Instruction:
     @property
     def targets(self) -> list[str]:
         """The blocks that a terminator may go to."""
-        return _LABEL.findall(self.text)
+        return labels_in(self.text)
 
     @cached
     def _call(self) -> tuple[str, str, str, str]:
@@ -252,6 +245,19 @@ class Instruction:
         """The address that a load or store accesses."""
         position = _POINTER_POSITIONS.get(self.opcode)
         return None if position is None or position >= len(self.values) else self.values[position]
+
+
+def labels_in(text: str) -> list[str]:
+    return _LABEL.findall(text)
+
+
+def split_location(text: str) -> tuple[str, str | None]:
+    """Return an instruction's text less its `!dbg` attachment, and the node that that names."""
+    before, found, tail = text.rpartition(_LOCATION)
+    if not found or '"' in tail:
+        return text, None
+    location, comma, rest = tail.partition(",")
+    return f"{before},{rest}" if comma else before, location
 
 
 def parse_operand(text: str, implied_type: str = "") -> Operand:

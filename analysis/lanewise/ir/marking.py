@@ -4,7 +4,7 @@ import re
 
 from lanewise.ir.editor import Editor
 from lanewise.ir.flow import NaturalLoop
-from lanewise.ir.instruction import Instruction
+from lanewise.ir.instruction import NAME, Instruction, split_location
 from lanewise.ir.metadata import DEBUG_NODE_STARTS
 from lanewise.ir.module import Function, Module
 from lanewise.ir.provenance import LOOP_COLUMN
@@ -12,6 +12,8 @@ from lanewise.ir.variables import variables_of
 
 # Not inside a string, where an odd number of quotes would follow.
 _DEBUG_ATTACHMENT = re.compile(r',? !(?:dbg|heapallocsite) !\d++(?=(?:[^"]*+"[^"]*+")*+[^"]*+$)')
+_STORED_TO = re.compile(rf", ptr (%{NAME})")
+_ARGUMENT = re.compile(rf"(%{NAME})[,)]")
 _REFERENCE = re.compile(r"!\d+")
 _LONGEST_STATEMENT = 60_000  # In module lines. A column must stay below `LOOP_COLUMN`.
 
@@ -61,31 +63,37 @@ class _Marker:
         self.lines[function.start] = function.header.replace(
             f"!dbg {function.subprogram}", f"!dbg {scope}"
         )
-        statement, source_line = 0, -1
-        for instruction in function.instructions:
-            index = instruction.index
-            location = self.metadata.locations[instruction.location]
-            line = location.line if location else source_line
-            if not statement or line != source_line or index - statement > _LONGEST_STATEMENT:
-                statement, source_line = index, line
-            bare = instruction.without_location
-            if "!heapallocsite" in bare:
-                bare = _DEBUG_ATTACHMENT.sub("", bare)
-            self.lines[index] = f"{bare}, !dbg {_location(statement, index - statement + 1, scope)}"
+        self._mark_instructions(function, scope)
         for loop in function.flow.loops:
             self._mark_loop(loop, scope)
         self._keep_variables(function, scope)
 
+    def _mark_instructions(self, function: Function, scope: str) -> None:
+        """The optimizer waits for this, so it leaves the parsing of instructions until then."""
+        lines, nodes = self.lines, self.metadata.nodes
+        statement, source_line = 0, ""
+        for index in [index for block in function.blocks.values() for index in block.indexes]:
+            bare, location = split_location(lines[index])
+            # A location's first field is its line.
+            line = nodes.get(location, "").partition(",")[0] if location else source_line
+            if not statement or line != source_line or index - statement > _LONGEST_STATEMENT:
+                statement, source_line = index, line
+            if "!heapallocsite" in bare:
+                bare = _DEBUG_ATTACHMENT.sub("", bare)
+            lines[index] = f"{bare}, !dbg {_location(statement, index - statement + 1, scope)}"
+
     def _keep_variables(self, function: Function, scope: str) -> None:
         """Have LLVM track the names of the local scalars that loops assign to."""
-        blocks = function.blocks
-        repeated = [each for name in function.flow.innermost for each in blocks[name].instructions]
-        assigned = {each.pointer for each in repeated if each.opcode == "store"}
+        blocks, lines = function.blocks, self.module.lines
+        repeated = [lines[at] for name in function.flow.innermost for at in blocks[name].indexes]
+        stores = "\n".join([text for text in repeated if text.startswith("  store ")])
         # A callee may assign to them too, as in `add(&total, x)`.
-        assigned |= {value for each in repeated if each.is_call for value in each.mentioned}
-        for slot, name in variables_of(function).items() if assigned else ():
-            alloca = function.definitions.get(slot)
-            if slot in assigned and alloca and _holds_scalar(alloca) and _is_plain(name):
+        calls = "\n".join([text for text in repeated if "call " in text or "invoke " in text])
+        assigned = {*_STORED_TO.findall(stores), *_ARGUMENT.findall(calls)}
+        allocas = _allocas(function) if assigned else {}
+        for slot, name in variables_of(function, assigned).items():
+            alloca = allocas.get(slot)
+            if alloca and _holds_scalar(alloca) and _is_plain(name):
                 fields = f'name: "{name}", scope: {scope}, type: {self.any_type}'
                 variable = self.editor.add_node(f"!DILocalVariable({fields})")
                 mark = _location(alloca.index, 1, scope)
@@ -140,6 +148,17 @@ class _Marker:
             items.insert(1, self.loop_marks[name])
         distinct = "distinct " if self.metadata.nodes[name].startswith("distinct") else ""
         return f"{name} = {distinct}!{{{', '.join(items)}}}"
+
+
+def _allocas(function: Function) -> dict[str | None, Instruction]:
+    lines = function.module.lines
+    allocas = (
+        Instruction(index, lines[index], block.name)
+        for block in function.blocks.values()
+        for index in block.indexes
+        if " = alloca " in lines[index]
+    )
+    return {each.name: each for each in allocas}
 
 
 def _holds_scalar(slot: Instruction) -> bool:

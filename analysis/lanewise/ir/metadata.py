@@ -40,6 +40,11 @@ class Metadata:
         text = self.nodes.get(reference or "", "")
         return {key: unquote(value) for key, value in _FIELD.findall(text)}
 
+    def name(self, variable: str) -> str:
+        """A variable's name is its first field."""
+        found = _FIELD.search(self.nodes.get(variable, ""))
+        return unquote(found[2]) if found and found[1] == "name" else ""
+
     def location(self, reference: str | None) -> Location | None:
         return self.locations[reference]
 

@@ -4,25 +4,36 @@ import bisect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from lanewise.ir.flow import Flow
-from lanewise.ir.instruction import NAME, Instruction
+from lanewise.ir.instruction import NAME, Instruction, labels_in
 from lanewise.ir.metadata import Metadata
 from lanewise.ir.tokens import closing_bracket, split_outer, unquote
 from lanewise.lazy import cached
 
 # LLVM prints `switch`, `invoke` and `landingpad` over several lines. Joined, they still parse.
-_CONTINUATION = re.compile(r"\n(?:    (?!#dbg) *|  (?=\]))")
+_CONTINUATION = re.compile(r"\n  (?:  (?!#dbg) *|(?=\]))")
 _FUNCTION = re.compile(rf"(?:define|declare) [^@]*@({NAME})\(")
 _BLOCK = re.compile(rf"({NAME}):")
 _GROUP = re.compile(r"#\d+")
 
 
-@dataclass(eq=False)
 class Block:
-    name: str
-    instructions: list[Instruction] = field(default_factory=list)
+    """Its instructions are parsed on first use. Control flow needs only its last line."""
+
+    def __init__(self, name: str, lines: list[str], indexes: list[int]) -> None:
+        self.name = name
+        self.indexes = indexes  # Of its instructions, in the module's lines.
+        self._lines = lines
+
+    @cached
+    def instructions(self) -> list[Instruction]:
+        lines, name = self._lines, self.name
+        return [Instruction(index, lines[index], name) for index in self.indexes]
+
+    @property
+    def targets(self) -> list[str]:
+        return labels_in(self._lines[self.indexes[-1]])
 
     @property
     def terminator(self) -> Instruction:
@@ -83,18 +94,21 @@ class Function:
 
     @cached
     def blocks(self) -> dict[str, Block]:
-        # An unnamed entry block takes the first number after the unnamed parameters.
-        block = Block(str(sum(name[1:].isdigit() for name in self.parameters)))
-        blocks = [block]
-        first = self.start + 1
-        for index, text in enumerate(self.module.lines[first : self.end], first):
+        lines = self.module.lines
+        entry: list[int] = []
+        labelled: dict[str, list[int]] = {}
+        indexes = entry
+        for index in range(self.start + 1, self.end):
+            text = lines[index]
             if text[:2] == "  ":
                 if text[2:3] not in " ;":
-                    block.instructions.append(Instruction(index, text, block.name))
+                    indexes.append(index)
             elif text and (label := _BLOCK.match(text)):
-                block = Block(label[1])
-                blocks.append(block)
-        return {each.name: each for each in blocks if each.instructions}
+                indexes = labelled[label[1]] = []
+        if entry:
+            # An unnamed entry block takes the first number after the unnamed parameters.
+            labelled = {str(sum(name[1:].isdigit() for name in self.parameters)): entry} | labelled
+        return {name: Block(name, lines, own) for name, own in labelled.items() if own}
 
     @cached
     def instructions(self) -> list[Instruction]:
@@ -145,17 +159,20 @@ class Module:
         self._starts = [function.start for function in self.definitions]
 
     def _scan(self) -> None:
-        tables = {"!": self.metadata.nodes, "@": self.globals, "%": self.structs}
+        nodes, tables = self.metadata.nodes, {"@": self.globals, "%": self.structs}
         function = None
         for index, text in enumerate(self.lines):
-            first = text[:1]
-            if first in " ":
+            if not text or (first := text[0]) == " ":
                 continue
-            if first in tables:
+            if first == "!":
+                name, _, nodes[name] = text.partition(" = ")
+            elif first in tables:
                 name, _, rest = text.partition(" = ")
                 tables[first][name] = rest.removeprefix("type ")
             elif first == "}" and function:
                 function.end = index
+            elif first not in "dat":
+                continue  # A label.
             elif found := _FUNCTION.match(text):
                 function = Function(self, unquote(found[1]), index)
                 self.functions[function.name] = function

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container
 
 from lanewise.ir.instruction import NAME
 from lanewise.ir.module import Function
@@ -12,12 +13,13 @@ _RECORD = re.compile(
 _CONVERSION = re.compile(r"(DW_OP_LLVM_convert, \d+, \w+, )+DW_OP_stack_value")
 
 
-def variables_of(function: Function) -> dict[str, str]:
-    """Map the address of each front-end variable to its name."""
+def variables_of(function: Function, among: Container[str] | None = None) -> dict[str, str]:
+    """Map the address of each front-end variable, or of those `among` some, to its name."""
     metadata = function.module.metadata
     records = filter(None, map(_RECORD.match, function.debug_records()))
     declared = (record for record in records if record[1] == "declare")
-    return {record[2]: metadata.fields(record[3]).get("name", "") for record in declared}
+    wanted = (record for record in declared if among is None or record[2] in among)
+    return {record[2]: metadata.name(record[3]) for record in wanted}
 
 
 def value_names(function: Function, *, converted: bool = False) -> dict[str, list[str]]:
@@ -27,7 +29,7 @@ def value_names(function: Function, *, converted: bool = False) -> dict[str, lis
     for record in filter(None, map(_RECORD.match, function.debug_records())):
         same = _CONVERSION.fullmatch(record[4]) if converted else "stack_value" not in record[4]
         if record[1] == "value" and same:
-            names[record[2]].append(metadata.fields(record[3]).get("name", ""))
+            names[record[2]].append(metadata.name(record[3]))
     return names
 
 

@@ -143,7 +143,9 @@ def _run_clang(run: _Run) -> int:
         command += ["-opt-record-passes", record_filter(request.remarks)]
     for option in run.options():
         command += ["-mllvm", option]
-    # Clang verifies IR as it reads it, whatever this says.
+    # Clang verifies IR as it reads it, whatever these say. They only save it from doing so again.
+    if not invocation.needs_driver:  # Then llvmlite gets what Clang refuses, and says why.
+        command += ["-mllvm", "-disable-auto-upgrade-debug-info"]
     command += ["-disable-llvm-verifier", "-fno-caret-diagnostics", "-disable-free"]
 
     def meanwhile(is_running: Callable[[], bool]) -> None:

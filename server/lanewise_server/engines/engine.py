@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from lanewise.errors import Cancelled, LanewiseError
+from lanewise.garbage import collect_garbage_rarely
 from lanewise.process import Cancellation
 from lanewise.temporary import gather_in
 from lanewise.vectorizer import supervisor
@@ -22,8 +23,7 @@ from lanewise_server.engines.wire import LENGTH, Job, Kind, decoded, encoded
 HEARTBEAT_SECONDS = 0.5
 # Of the engine's own processor time. Compilers and the optimizer have their own deadline.
 MOST_SECONDS_PER_JOB = 300.0
-# An analysis makes many objects and few cycles.
-_ALLOCATIONS_PER_COLLECTION = 20_000
+_JOBS_PER_FULL_COLLECTION = 20
 
 _log = logging.getLogger(__name__)
 
@@ -73,12 +73,16 @@ class _Engine:
         _load_analysis()
         threading.Thread(target=self._listen, daemon=True).start()
         self._output.send(Kind.READY)
+        done = 0
         while True:
             run = self._runs.get()
             self._answer(run)
             run.is_over = True
             with contextlib.suppress(OSError):  # The next job will meet it again, and say so.
                 supervisor.warm_up()  # A cancellation kills the optimizer's worker.
+            done += 1
+            # Nearly all of a job's objects are garbage now, and nobody is waiting.
+            gc.collect(1 if done % _JOBS_PER_FULL_COLLECTION else 2)
 
     def _answer(self, run: _Run) -> None:
         try:
@@ -146,7 +150,7 @@ def serve(folder: str) -> NoReturn:
 def _load_analysis() -> None:
     """An import cannot be cancelled, so inside a job it would look like a hang."""
     supervisor.warm_up()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    collect_garbage_rarely()
     importlib.import_module("lanewise.session")
     importlib.import_module("lanewise.rules.registry").all_rules()
     gc.freeze()
