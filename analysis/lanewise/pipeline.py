@@ -75,7 +75,7 @@ def plan_job(
 
 
 def compile_unit(job: Job) -> Unit:
-    supervisor.warm_up()
+    supervisor.warm_up(len(job.source.text))
     flags = job.flags.arguments
     fixed_form = is_fixed_form(job.source, flags)
     line_length = fixed_line_length(flags)

@@ -35,7 +35,7 @@ def analyze_all(
             from lanewise.vectorizer.supervisor import warm_up
 
             with contextlib.suppress(OSError):  # The analysis will meet it again, and say so.
-                warm_up()
+                warm_up(missing[0].stat().st_size)
         # Loading the pipeline takes longer than all the rest of a run that does not need it.
         from lanewise.api import analyze_file
 

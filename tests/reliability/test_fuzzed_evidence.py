@@ -108,10 +108,10 @@ def test_damaged_remarks_and_cost_traces(seed, run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_damaged_records(seed, record):
     def read(text):
-        return [vector_shape(each) for each in read_record(text, [Pass.VECTORIZE])]
+        return [(each.source, vector_shape(each)) for each in read_record(text, [Pass.VECTORIZE])]
 
     random = Random(seed)
-    assert any(read(record))
+    assert Pass.VECTORIZE in dict(read(record))
     starts = ("---", "Pass", "DebugLoc", "Function", "  - ")
     try_all((with_damaged_lines(random, record, starts) for _ in range(40)), read)
     try_all((record[: random.randrange(len(record))] for _ in range(10)), read)

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 from lanewise.errors import ToolchainError
+from lanewise.lazy import cached
 from lanewise.version import LLVM_MAJOR
 
 # The drivers quote only with `"`, and a quoted path may hold anything, even a newline.
@@ -48,7 +49,7 @@ class Invocation:
     def cpu(self) -> str:
         return self.value("-target-cpu") or "generic"
 
-    @property
+    @cached
     def level(self) -> str:
         """What follows `-O`."""
         levels = [each[2:] for each in self.arguments if re.fullmatch(r"-O(\d|[sgz]|fast)", each)]

@@ -40,7 +40,7 @@ class NaturalLoop:
         blocks = self.function.blocks
         return [each for name in self.ordered_blocks for each in blocks[name].instructions]
 
-    @property
+    @cached
     def back_branches(self) -> list[Instruction]:
         return [self.function.blocks[latch].terminator for latch in self.latches]
 
@@ -57,7 +57,7 @@ class NaturalLoop:
         """The blocks outside the loop that lead into it."""
         return [name for name in self.flow.predecessors[self.header] if name not in self.blocks]
 
-    @property
+    @cached
     def loop_ids(self) -> list[str]:
         """Its `!llvm.loop` nodes. There are several when source loops share a header."""
         found = (branch.attachments.get("llvm.loop") for branch in self.back_branches)

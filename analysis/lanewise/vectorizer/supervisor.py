@@ -23,6 +23,7 @@ from lanewise.resources import confine
 
 NAME = "the optimizer"
 _PATIENCE = 0.1  # Seconds for a worker to end a cancelled job, before it is killed itself.
+_LARGE_SOURCE = 8_000  # Characters. Clang's optimizer nearly always gets such a file.
 
 
 class _WorkerDied(Exception):
@@ -94,10 +95,10 @@ _idle: list[_Worker] = []
 _lock = threading.Lock()
 
 
-def warm_up() -> None:
+def warm_up(source_size: int = 0) -> None:
     """Have a worker ready, so that loading LLVM overlaps with the front end's work."""
     with _lock:
-        if not _idle:
+        if not _idle and source_size < _LARGE_SOURCE:
             _idle.append(_Worker())
 
 
