@@ -7,4 +7,5 @@ _ALLOCATIONS_PER_COLLECTION = 600_000
 
 
 def collect_garbage_rarely() -> None:
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # What outlives one look is mostly garbage by the next.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 1, 1)

@@ -23,7 +23,7 @@ from lanewise_server.engines.wire import LENGTH, Job, Kind, decoded, encoded
 HEARTBEAT_SECONDS = 0.5
 # Of the engine's own processor time. Compilers and the optimizer have their own deadline.
 MOST_SECONDS_PER_JOB = 300.0
-_JOBS_PER_FULL_COLLECTION = 20
+_IDLE_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -73,16 +73,19 @@ class _Engine:
         _load_analysis()
         threading.Thread(target=self._listen, daemon=True).start()
         self._output.send(Kind.READY)
-        done = 0
         while True:
-            run = self._runs.get()
+            run = self._next_run()
             self._answer(run)
             run.is_over = True
             with contextlib.suppress(OSError):  # The next job will meet it again, and say so.
                 supervisor.warm_up()  # A cancellation kills the optimizer's worker.
-            done += 1
-            # Nearly all of a job's objects are garbage now, and nobody is waiting.
-            gc.collect(1 if done % _JOBS_PER_FULL_COLLECTION else 2)
+
+    def _next_run(self) -> _Run:
+        try:
+            return self._runs.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            gc.collect()  # Freeing a large file's IR takes time, and now nobody is waiting.
+            return self._runs.get()
 
     def _answer(self, run: _Run) -> None:
         try:
