@@ -1,6 +1,7 @@
 """Refusing early what would only run into a deadline. See docs/limits.md."""
 
 import re
+from collections.abc import Callable
 
 from lanewise.errors import LanewiseError
 from lanewise.ir.flow import NaturalLoop
@@ -10,6 +11,7 @@ from lanewise.syntax import Outline
 from lanewise.unit import Unit
 
 MOST_TOKENS = 100_000_000
+MOST_INSTANTIATIONS = 50_000
 DEEPEST_NEST = 100
 MOST_UNROLLED = 50_000
 LAST_COLUMN = 65_535  # LLVM's debug locations hold no more.
@@ -20,12 +22,16 @@ _CONSTANT = re.compile(r"-?\d+")
 
 def refuse_macro_bomb(source: Source) -> None:
     """This reads all the text, so it is only for when the compiler is slow."""
+    refuse_expansion(source.text, lambda line: f"line {line}")
+
+
+def refuse_expansion(text: str, place_of: Callable[[int], str]) -> None:
     from lanewise.syntax.macro_sizes import largest_expansion
 
-    tokens, line = largest_expansion(source.text) if "define" in source.text else (0, 0)
+    tokens, line = largest_expansion(text) if "define" in text else (0, 0)
     if tokens > MOST_TOKENS:
         raise LanewiseError(
-            f"the macros on line {line} expand to more than {MOST_TOKENS:,} tokens; "
+            f"the macros on {place_of(line)} expand to more than {MOST_TOKENS:,} tokens; "
             "look for one that repeats another"
         )
 

@@ -19,6 +19,7 @@ DEFAULT_TIMEOUT = 120.0
 _SECONDS_TO_COLLECT = 1.0
 _SECONDS_BETWEEN_LOOKS = 1.0
 _LOOKS_AT_A_PIPE = 3
+_LOOKS_UNTIL_STUCK = 3
 _CHUNK_BYTES = 64 * 1024
 
 # Work to do while a program runs. It is given a way to ask whether the program still does.
@@ -68,6 +69,8 @@ class Limits:
     cancellation: Cancellation = field(default_factory=Cancellation)
     # Called once if a program is still running after a second. It raises if waiting is pointless.
     when_slow: Callable[[], object] | None = None
+    # Likewise after three seconds, for what takes longer to find out.
+    when_stuck: Meanwhile | None = None
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,13 @@ def run_tool(
     cwd: Path | None = None,
     *,
     meanwhile: Meanwhile | None = None,
+    output: IO[bytes] | None = None,
     log: IO[bytes] | None = None,
 ) -> Finished:
-    """Run a program to its end. `name` is what messages call it. `log` takes its stderr."""
+    """Run a program to its end. `name` is what messages call it.
+
+    `output` and `log` take its stdout and its stderr, which are otherwise returned.
+    """
     try:
         child = subprocess.Popen(
             command,
@@ -94,7 +101,7 @@ def run_tool(
             # A driver that crashes or is killed leaves its temporary files behind.
             env={**os.environ, "TMPDIR": str(cwd.absolute())} if cwd else None,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=output or subprocess.PIPE,
             stderr=log or subprocess.PIPE,
             start_new_session=True,
         )
@@ -157,11 +164,16 @@ def _collect(
                         f"{name} is waiting for a named pipe that nothing writes to; "
                         "include only regular files"
                     )
+                if looks == _LOOKS_UNTIL_STUCK and limits.when_stuck and not blocked:
+                    limits.when_stuck(lambda: child.poll() is None)
         if pipes.get_map():
             raise subprocess.TimeoutExpired(name, seconds)
     child.wait(time_left(started + seconds, limits))
-    stdout, *stderr = (each.decode(errors="replace") for each in printed.values())
-    return stdout, "".join(stderr)
+    stdout, stderr = (
+        printed[pipe.fileno()].decode(errors="replace") if pipe else ""
+        for pipe in (child.stdout, child.stderr)
+    )
+    return stdout, stderr
 
 
 def time_left(deadline: float, limits: Limits) -> float:

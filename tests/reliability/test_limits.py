@@ -155,5 +155,5 @@ def test_the_documented_limits_are_those_in_force():
     sizes = MAX_SOURCE_BYTES, resources.FILE_LIMIT, resources.PRINTED_LIMIT
     stated = [f"{size >> 20} MB" for size in sizes] + [f"{resources.MEMORY_LIMIT >> 30} GB"]
     stated += [f"{n:,}" for n in (excess.MOST_TOKENS, excess.DEEPEST_NEST, excess.MOST_UNROLLED)]
-    stated.append(f"{excess.LAST_COLUMN:,}")
+    stated += [f"{n:,}" for n in (excess.LAST_COLUMN, excess.MOST_INSTANTIATIONS)]
     assert [each for each in stated if f"| {each} " not in page] == []

@@ -2,8 +2,9 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from lanewise.compilers.flang_driver import run_flang
@@ -107,8 +108,10 @@ def compile_to_ir(
         preamble = None
         if not fortran and not source.includer:
             preamble = find_preamble(source, copy.read_bytes(), flags, command, limits)
+        if not fortran:
+            limits = replace(limits, when_stuck=partial(_look_into, source, flags, limits))
         command += ["-v", "-g", "-S", "-emit-llvm", "-o", "output.ll"]
-        command += through_includer(source, copy.name, flags) if source.includer else [copy.name]
+        command += _inputs(source, copy, flags)
         if fortran:
             done, included = run_flang(command, limits, Path(folder), meanwhile), ()
         else:
@@ -128,6 +131,21 @@ def compile_to_ir(
         dependencies.add(str(source.includer))
     dependencies.discard(str(source.path.resolve()))
     return Compiled(Module(text), invocation, done.stderr, tuple(sorted(dependencies)))
+
+
+def _inputs(source: Source, copy: Path, flags: Sequence[str]) -> list[str]:
+    return through_includer(source, copy.name, flags) if source.includer else [copy.name]
+
+
+def _look_into(
+    source: Source, flags: Sequence[str], limits: Limits, is_running: Callable[[], bool]
+) -> None:
+    from lanewise.compilers.runaway import refuse_runaway
+
+    with private_folder() as folder:
+        copy = write_input(source, flags, Path(folder))
+        command = [*_clang_command(source, flags), *_inputs(source, copy, flags)]
+        refuse_runaway(command, Path(folder), replace(limits, when_slow=None), is_running)
 
 
 def _run_clang(

@@ -1,0 +1,71 @@
+"""Bombs that the text of one file does not give away."""
+
+import re
+
+import pytest
+
+from lanewise import process, resources
+from lanewise.api import analyze_file
+from lanewise.compilers import runaway
+from lanewise.errors import LanewiseError
+from tests.support import X86
+
+DOUBLING = "#define A0 x++;\n" + "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
+TREE = """\
+template <int N, long K> struct Tree { Tree<N - 1, 2 * K> left; Tree<N - 1, 2 * K + 1> right; };
+template <long K> struct Tree<0, K> {};
+"""
+CALLS = """\
+template <int N, long K> void call() {
+  if constexpr (N > 0) call<N - 1, 2 * K>(), call<N - 1, 2 * K + 1>();
+}
+"""
+BOMBS = {
+    "macro-in-header.c": (
+        f"#ifndef GUARD\n#define GUARD\n{DOUBLING}#endif\n",
+        '#include "bomb.h"\n\nvoid f(int x) { A40 }',
+        "the macros on line 3 expand",
+    ),
+    "use-in-header.c": (
+        f"{DOUBLING}#if 1\nvoid f(int x) {{ A40 }}\n#endif\n",
+        '#include <stddef.h>\n#include "bomb.h"',
+        "the macros on line 43 of .*bomb.h expand",
+    ),
+    "classes.cpp": (TREE, '#include "bomb.h"\nTree<40, 0> tree;', "template on line 1 of .*bomb.h"),
+    "functions.cpp": ("", f"\n{CALLS}void f() {{ call<40, 0>(); }}", "template on line 2 inst"),
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_bomb_is_refused_at_its_line(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "MEMORY_LIMIT", 3 * 1024**3)
+    monkeypatch.setattr(process, "_SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(runaway, "MOST_INSTANTIATIONS", 1000)
+    header, text, expected = BOMBS[name]
+    (tmp_path / "bomb.h").write_text(header)
+    report = analyze_file(tmp_path / name, text=text, flags=X86.split(), root=tmp_path)
+    assert re.search(expected, report.failure.message)
+
+
+def test_code_that_is_only_slow_is_analyzed(tmp_path, monkeypatch):
+    looked = []
+    monkeypatch.setattr(runaway, "_may_spread", lambda text: looked.append(text) or True)
+    monkeypatch.setattr(process, "_SECONDS_BETWEEN_LOOKS", 0.001)
+    unused = f"{DOUBLING}#if 0\nvoid g(int x) {{ A40 }}\n#endif\n"
+    loop = "void f(int *a, int n) { for (int i = 0; i < n; i++) a[i] += sizeof(Tree<11, 0>); }"
+    report = analyze_file(tmp_path / "a.cpp", text=unused + TREE + loop, flags=X86.split())
+    assert looked
+    assert [each.verdict for each in report.loops] == ["vectorized"]
+
+
+def listing(*events):
+    entry = "kind: TemplateInstantiation\nevent: {}\norig: 'a.h:7:1'\n"
+    return (entry.format(each).encode() for each in events)
+
+
+def test_only_instantiations_for_one_use_are_counted(monkeypatch):
+    monkeypatch.setattr(runaway, "MOST_INSTANTIATIONS", 2)
+    one = ["Begin", "End"]
+    runaway.refuse_spreading(listing(*["Begin", *one, *one, "End"] * 5))
+    with pytest.raises(LanewiseError, match=r"line 7 of a\.h"):
+        runaway.refuse_spreading(listing("Begin", *one, *one, *one))
