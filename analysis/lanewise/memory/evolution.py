@@ -118,7 +118,7 @@ class Evolution:
 
     def _read(self, operand: Operand) -> Polynomial:
         value = operand.value
-        if value.lstrip("-").isdigit() or value in _NAMED_CONSTANTS:
+        if _is_number(value):
             return constant(_NAMED_CONSTANTS[value] if value.isalpha() else int(value))
         result = None
         if definition := self.function.definitions.get(value):
@@ -218,12 +218,22 @@ class Evolution:
     def _induction(self, owner: NaturalLoop, phi: Instruction) -> Polynomial | None:
         starts = {value for value, block in phi.incoming if block not in owner.blocks}
         updates = {value for value, block in phi.incoming if block in owner.blocks}
+        if len(starts) == len(updates) == 1 and _is_number(min(updates)):
+            return self._first_and_later(owner, phi, starts.pop(), updates.pop())
         steps = {self._step(owner, phi, value, _DEEPEST) for value in updates}
         if len(starts) != 1 or len(steps) != 1 or (step := steps.pop()) is None:
             return None
         value = self.of(Operand(phi.type, starts.pop())) + step * symbol(counter(owner))
         bits = self._bits(phi.type)
         return value if bits >= _WIDE else self._formula(Formula("trunc", (value,), 64, bits))
+
+    def _first_and_later(
+        self, owner: NaturalLoop, phi: Instruction, first: str, later: str
+    ) -> Polynomial:
+        """A flag that the first iteration clears, or the test of a loop that cannot repeat."""
+        is_first = self._formula(Formula("eq", (symbol(counter(owner)), ZERO), 64, 1))
+        options = (self.of(Operand(phi.type, each)) for each in (first, later))
+        return self._formula(Formula("select", (is_first, *options), 1, self._bits(phi.type)))
 
     def _step(
         self, owner: NaturalLoop, phi: Instruction, value: str, depth: int
@@ -325,6 +335,10 @@ def is_descriptor_access(module: Module, access: Instruction) -> bool:
 @kept_on_subject
 def _is_fortran(module: Module) -> bool:
     return any("Flang function root" in text for text in module.metadata.nodes.values())
+
+
+def _is_number(value: str) -> bool:
+    return value.lstrip("-").isdigit() or value in _NAMED_CONSTANTS
 
 
 def _polynomial(name: str, operands: tuple[Polynomial, ...], bits: int) -> Polynomial | None:
