@@ -20,6 +20,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -180,25 +181,37 @@ def anchored(flag: str) -> str:
     return f"-I{Path(flag[2:]).absolute()}" if re.match("-I.", flag) else flag
 
 
-def main() -> int:
-    words = sys.argv[1:]
-    split = words.index("--") if "--" in words else len(words)
+def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--flang", default="flang-22")
-    options = parser.parse_args(words[:split])
+    return parser
+
+
+def options_and_flags(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[str]]:
+    words = sys.argv[1:]
+    split = words.index("--") if "--" in words else len(words)
     # Lanewise assumes -O2 where compilers assume -O0, and both run in folders of their own.
-    flags = ["-O2", *map(anchored, words[split + 1 :])]
-    work = partial(compare, flags=flags, clang=options.clang, flang=options.flang)
+    return parser.parse_args(words[:split]), ["-O2", *map(anchored, words[split + 1 :])]
+
+
+def total_of(work: Callable[[Path], Tally], files: list[Path]) -> Tally:
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        tallies = list(pool.map(work, find_sources(options.paths)))
+        tallies = list(pool.map(work, files))
     counts = sum((tally.counts for tally in tallies), Counter[str]())
-    faults = [fault for tally in tallies for fault in tally.faults]
+    return Tally(counts, [fault for tally in tallies for fault in tally.faults])
+
+
+def main() -> int:
+    options, flags = options_and_flags(parser_for(__doc__))
+    files = find_sources(options.paths)
+    total = total_of(partial(compare, flags=flags, clang=options.clang, flang=options.flang), files)
+    counts, faults = total.counts, total.faults
     print(*faults, sep="\n")
-    print(f"{len(tallies)} files, {counts['loops']} loops")
+    print(f"{len(files)} files, {counts['loops']} loops")
     print(", ".join(f"{counts[each]} {each}" for each in Verdict))
     print(
         f"widths agree: {counts['agreeing']} of {counts['vectorized by either']} vectorized loops"

@@ -13,18 +13,15 @@ The exit status is 1 if a fix falls short.
 """
 
 import argparse
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from fidelity import Tally, anchored, read_records
+from fidelity import Tally, options_and_flags, parser_for, read_records, total_of
 
 from lanewise.api import analyze_file
 from lanewise.report import Fix, Language, Loop, Safety, Verdict
@@ -153,23 +150,12 @@ def compare(path: Path, flags: list[str], options: argparse.Namespace) -> Tally:
 
 
 def main() -> int:
-    words = sys.argv[1:]
-    split = words.index("--") if "--" in words else len(words)
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("paths", nargs="+", type=Path)
-    parser.add_argument("--clang", default="clang-22")
-    parser.add_argument("--flang", default="flang-22")
+    parser = parser_for(__doc__)
     parser.add_argument("--link", default="", metavar="ARGUMENTS")
     parser.add_argument("--list", action="store_true", help="print every fix")
-    options = parser.parse_args(words[:split])
-    flags = ["-O2", *map(anchored, words[split + 1 :])]
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
-        work = partial(compare, flags=flags, options=options)
-        tallies = list(pool.map(work, find_sources(options.paths)))
-    counts = sum((tally.counts for tally in tallies), Counter[str]())
-    faults = [fault for tally in tallies for fault in tally.faults]
+    options, flags = options_and_flags(parser)
+    total = total_of(partial(compare, flags=flags, options=options), find_sources(options.paths))
+    counts, faults = total.counts, total.faults
     print(*faults, sep="\n")
     classes = ", ".join(f"{counts[each]} {each}" for each in Safety)
     print(f"delivered: {counts['delivered']} of {counts['offered']} fixes ({classes})")

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lanewise.report import Span
+from lanewise.sequences import common_length
 
 # Unlike str.splitlines(), editors and compilers do not end a line at a form feed or U+2028.
 LINE_BREAK = re.compile(r"\r\n?|\n")
@@ -104,10 +105,10 @@ class Text:
         """Trim what an edit leaves as it was: some editors resend a line or the whole text."""
         old, new = self.excerpt(edit.replaced), edit.inserted
         # Whole lines go first, or a new line that starts like the next one would split it.
-        head = old.rfind("\n", 0, _common_length(old, new)) + 1
-        tail = _common_length(old[head:][::-1], new[head:][::-1])
+        head = old.rfind("\n", 0, common_length(old, new)) + 1
+        tail = common_length(old[head:][::-1], new[head:][::-1])
         old, new = old[: len(old) - tail], new[: len(new) - tail]
-        head += _common_length(old[head:], new[head:])
+        head += common_length(old[head:], new[head:])
         return Edit(Extent(edit.replaced.start + head, edit.replaced.end - tail), new[head:])
 
     def _offset_of(self, line: int, column: int) -> int:
@@ -115,15 +116,3 @@ class Text:
             column += 1  # Reports do not count the mark, but an editor that sends it does.
         start, end = self._bounds(max(line - 1, 0))
         return min(start + max(column - 1, 0), end)
-
-
-def _common_length(left: str, right: str) -> int:
-    """Bisect, since a loop over the characters of a whole file takes milliseconds."""
-    low, high = 0, min(len(left), len(right))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if left[low:middle] == right[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low

@@ -4,7 +4,8 @@ import pytest
 
 from lanewise.api import Cancellation, Cancelled, analyze_file
 from lanewise.fp.values import body_text
-from lanewise.incremental import track
+from lanewise.incremental import head_start, track
+from lanewise.pipeline import compile_unit
 from lanewise.report import FailureKind, Verdict
 from lanewise.request import Request
 from lanewise.session import Session
@@ -159,6 +160,24 @@ def test_a_quick_answer_that_may_differ_is_marked_provisional(editor, monkeypatc
     assert any(span.encloses(loop.span) for span in quick.provisional)
     assert (len(loop.copies), len(loop_in(exact, "small").copies)) == (1, 2)
     assert exact.provisional == ()
+
+
+@pytest.mark.parametrize("new", ["a[i] -= 4;", "a[i] -= ;"])
+def test_the_exact_answer_for_cxx_starts_early_and_is_compiled_once(new, editor, monkeypatch):
+    monkeypatch.setattr(track, "PREVIEW_MARGIN", 3)
+    open_file = editor(KERNELS, "kernels.cpp")
+    begun = []
+
+    def recording(job):
+        begun.append(job.source.text)
+        return compile_unit(job)
+
+    monkeypatch.setattr(head_start, "compile_unit", recording)
+    monkeypatch.setattr(track, "compile_unit", recording)
+    steps, _ = open_file.replace("a[i] -= 3;", new)
+    assert len(begun) == 1
+    assert "small(a, 2)" in begun[0]
+    assert len(steps) == (1 if steps[-1].report.failure else 2)
 
 
 def test_text_that_does_not_compile_fails_and_the_next_edit_is_still_quick(editor):

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from lanewise.incremental.code_lines import CodeLines, code_lines
 from lanewise.report import Language, Span
+from lanewise.sequences import common_length
 from lanewise.source import Source
 
 _MOST_COMPARED_LINES = 2000
@@ -86,8 +87,8 @@ def _runs(
 ) -> Iterator[tuple[bool, tuple[int, int], tuple[int, int]]]:
     """Yield whether each run is equal, and its indexes in the two texts."""
     first, second = [text for _, text in old], [text for _, text in new]
-    head = _common_length(first, second)
-    tail = _common_length(first[head:][::-1], second[head:][::-1])
+    head = common_length(first, second)
+    tail = common_length(first[head:][::-1], second[head:][::-1])
     end, new_end = len(first) - tail, len(second) - tail
     yield True, (0, head), (0, head)
     if max(end, new_end) - head > _MOST_COMPARED_LINES:
@@ -97,8 +98,3 @@ def _runs(
         for tag, start, stop, new_start, new_stop in matcher.get_opcodes():
             yield tag == "equal", (head + start, head + stop), (head + new_start, head + new_stop)
     yield True, (end, len(first)), (new_end, len(second))
-
-
-def _common_length(first: list[str], second: list[str]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -15,6 +15,7 @@ from lanewise.lazy import kept_on_subject
 from lanewise.loops.locate import SourceLoop
 from lanewise.loops.naming import Named, Namer
 from lanewise.loops.tracking import Instance, Tracker
+from lanewise.memory.dependences import dependences
 from lanewise.memory.indices import Index, element_at, indices_of
 from lanewise.report import Copy, Related, Verdict
 from lanewise.syntax import Expressions
@@ -179,6 +180,8 @@ def _loops_under(analysis: Analysis, directive: Directive, early: Namer) -> Iter
                 continue
             for loop in versions:
                 if len(namer.stage.identities(loop)) == 1:
+                    # These may have been found ahead of time, and later answers build on them.
+                    dependences(loop)
                     yield Promised(analysis, directive, promise, source, front, loop, namer, True)
 
 

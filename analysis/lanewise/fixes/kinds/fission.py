@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from lanewise.describe.phrases import at_lines
-from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.candidate import Candidate, Proposal, Subject
 from lanewise.fixes.editing.regrouping import regrouped, text_of
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.ordering import components, cyclic_nodes, touches
+from lanewise.fixes.legality.proposing import moving_statements
 from lanewise.fixes.legality.refusal import NoProofError
-from lanewise.fixes.legality.region import regions_of
-from lanewise.fixes.legality.shape import shape_of
 from lanewise.fixes.legality.statements import Graph, overlaps_assumed
 from lanewise.fixes.registry import fix_kind
 from lanewise.report import CauseKind
@@ -25,17 +24,7 @@ def fission(subject: Subject) -> Iterator[Proposal]:
     # After a change of order, a split would only repeat what a split alone does.
     if not subject.causes(*_CARRIED) or any(e.kind == "reorder" for e in subject.earlier):
         return
-    try:
-        shape = shape_of(subject.unit, subject.source)
-    except NoProofError:
-        return
-    if len(shape.pieces) < 2:
-        return
-    try:
-        yield _split(subject, Graph(shape, regions_of(subject.analysis, subject.source)))
-    except NoProofError as error:
-        if subject.causes(CauseKind.DEPENDENCE):
-            yield Declined(_ACTION, str(error))
+    yield from moving_statements(subject, _ACTION, _split)
 
 
 def _split(subject: Subject, graph: Graph) -> Candidate:

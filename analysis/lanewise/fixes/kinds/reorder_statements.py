@@ -5,15 +5,14 @@ from itertools import combinations
 
 from lanewise.describe.markdown import code
 from lanewise.describe.phrases import listed
-from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.candidate import Candidate, Proposal, Subject
 from lanewise.fixes.editing.regrouping import regrouped, text_of
 from lanewise.fixes.editing.writing import fresh_name, indentation
 from lanewise.fixes.legality.claims import qualified
 from lanewise.fixes.legality.early_reads import EarlyRead, early_reads, edges_after
 from lanewise.fixes.legality.ordering import components, cyclic_nodes
+from lanewise.fixes.legality.proposing import moving_statements
 from lanewise.fixes.legality.refusal import NoProofError
-from lanewise.fixes.legality.region import regions_of
-from lanewise.fixes.legality.shape import shape_of
 from lanewise.fixes.legality.statements import Edge, Graph, overlaps_assumed
 from lanewise.fixes.registry import fix_kind
 from lanewise.report import CauseKind
@@ -28,22 +27,12 @@ _ACTION = "reorder the statements"
 def reorder_statements(subject: Subject) -> Iterator[Proposal]:
     if not subject.causes(CauseKind.DEPENDENCE, CauseKind.RECURRENCE):
         return
-    try:
-        shape = shape_of(subject.unit, subject.source)
-    except NoProofError:
-        return
-    if len(shape.pieces) < 2:
-        return
-    try:
-        graph = Graph(shape, regions_of(subject.analysis, subject.source))
-        if any(each.is_backward for each in graph.edges):
-            yield _reordered(subject, graph)
-    except NoProofError as error:
-        if subject.causes(CauseKind.DEPENDENCE):
-            yield Declined(_ACTION, str(error))
+    yield from moving_statements(subject, _ACTION, _reordered)
 
 
-def _reordered(subject: Subject, graph: Graph) -> Candidate:
+def _reordered(subject: Subject, graph: Graph) -> Candidate | None:
+    if not any(each.is_backward for each in graph.edges):
+        return None
     count = len(graph.runs)
     choices = early_reads(graph)[:_MOST_CHOICES] if cyclic_nodes(count, graph.edges) else []
     for size in range(_MOST_EARLY_READS + 1):

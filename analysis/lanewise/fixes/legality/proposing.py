@@ -1,0 +1,29 @@
+"""The common start of the fixes that move a body's statements."""
+
+from collections.abc import Callable, Iterator
+
+from lanewise.fixes.candidate import Candidate, Declined, Proposal, Subject
+from lanewise.fixes.legality.refusal import NoProofError
+from lanewise.fixes.legality.region import regions_of
+from lanewise.fixes.legality.shape import shape_of
+from lanewise.fixes.legality.statements import Graph
+from lanewise.report import CauseKind
+
+
+def moving_statements(
+    subject: Subject, action: str, propose: Callable[[Subject, Graph], Candidate | None]
+) -> Iterator[Proposal]:
+    """`propose` may raise `NoProofError`. The user hears of it only if a dependence is to blame."""
+    try:
+        shape = shape_of(subject.unit, subject.source)
+    except NoProofError:
+        return
+    if len(shape.pieces) < 2:
+        return
+    try:
+        graph = Graph(shape, regions_of(subject.analysis, subject.source))
+        if candidate := propose(subject, graph):
+            yield candidate
+    except NoProofError as error:
+        if subject.causes(CauseKind.DEPENDENCE):
+            yield Declined(action, str(error))
