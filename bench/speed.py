@@ -7,6 +7,7 @@ of its runs. CPU time counts every process. Memory is that of the largest one.
 """
 
 import argparse
+import math
 import os
 import re
 import resource
@@ -14,11 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from lanewise.garbage import collect_garbage_rarely
 from lanewise.report import Language
@@ -87,33 +89,42 @@ def check_all(files: Sequence[Path], flags: Sequence[str], jobs: int, folder: Pa
     return run([*command, "--", *flags], folder)
 
 
-def best_of(runs: int, programs: Sequence[Callable[[], Cost]]) -> list[Cost]:
-    rounds = [[program() for program in programs] for _ in range(runs)]
-    return [
-        Cost(
-            min(each.wall for each in costs),
-            min(each.cpu for each in costs),
-            min(each.megabytes for each in costs),
-        )
-        for costs in zip(*rounds, strict=True)
-    ]
+def rounds_of(runs: int, programs: Mapping[str, Callable[[], Cost]]) -> dict[str, list[Cost]]:
+    rounds = [{name: program() for name, program in programs.items()} for _ in range(runs)]
+    return {name: [each[name] for each in rounds] for name in programs}
+
+
+def best(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(min, zip(*map(astuple, costs), strict=True)))
+
+
+def print_costs(costs: Mapping[str, Sequence[Cost]]) -> None:
+    """The ratios are of wall times, to the first program's."""
+    peer = next(iter(costs.values()))
+    print(f"{'':10}{'wall s':>9}{'CPU s':>9}{'MB':>9}{'ratio':>9}  of each round: median, range")
+    for name, own in costs.items():
+        cost = best(own)
+        row = f"{name:10}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.megabytes:9.0f}"
+        if own is not peer:
+            ratios = [one.wall / other.wall for one, other in zip(own, peer, strict=True)]
+            row += f"{cost.wall / best(peer).wall:9.2f}"
+            row += f"  {median(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}"
+        print(row)
 
 
 def compare_cold(
     files: Sequence[Path], flags: Sequence[str], options: argparse.Namespace, folder: Path
-) -> list[Cost]:
-    programs = [
-        partial(each, files, flags, options.jobs, folder) for each in (compile_all, check_all)
-    ]
-    compiler, lanewise = best_of(options.runs, programs)
-    print(f"{'':10}{'wall s':>9}{'CPU s':>9}{'MB':>9}")
-    for name, cost in ("compiler", compiler), ("lanewise", lanewise):
-        print(f"{name:10}{cost.wall:9.2f}{cost.cpu:9.2f}{cost.megabytes:9.0f}")
-    print_ratios("ratio", lanewise, compiler)
-    return [compiler, lanewise]
+) -> dict[str, Cost]:
+    programs = {
+        "compiler": partial(compile_all, files, flags, options.jobs, folder),
+        "lanewise": partial(check_all, files, flags, options.jobs, folder),
+    }
+    costs = rounds_of(options.runs, programs)
+    print_costs(costs)
+    return {name: best(own) for name, own in costs.items()}
 
 
-def print_ratios(label: str, cost: Cost, base: Cost) -> None:
+def print_growth(label: str, cost: Cost, base: Cost) -> None:
     ratios = cost.wall / base.wall, cost.cpu / base.cpu, cost.megabytes / base.megabytes
     print(f"{label:10}" + "".join(f"{ratio:9.2f}" for ratio in ratios))
 
@@ -131,7 +142,7 @@ def compare_warm(file: Path, flags: Sequence[str], runs: int, folder: Path) -> N
     def timed(work: Callable[[], object]) -> Cost:
         start = time.perf_counter()
         work()
-        return Cost(time.perf_counter() - start, 0, 0)
+        return Cost(time.perf_counter() - start, math.nan, math.nan)
 
     job = Request(file, flags=flags).job(Cancellation())
     programs = {
@@ -141,10 +152,7 @@ def compare_warm(file: Path, flags: Sequence[str], runs: int, folder: Path) -> N
     }
     collect_garbage_rarely()
     analyze()
-    costs = best_of(runs, list(programs.values()))
-    print(f"{'':10}{'wall s':>9}{'ratio':>9}")
-    for name, cost in zip(programs, costs, strict=True):
-        print(f"{name:10}{cost.wall:9.3f}{cost.wall / costs[0].wall:9.2f}")
+    print_costs(rounds_of(runs, programs))
 
 
 def scaled(file: Path, times: int) -> str:
@@ -170,11 +178,16 @@ def parse_options(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def main(words: Sequence[str]) -> None:
+def split_flags(words: Sequence[str]) -> tuple[Sequence[str], list[str]]:
     split = words.index("--") if "--" in words else len(words)
-    options, flags = parse_options(words[:split]), ["-O2", *words[split + 1 :]]
-    with tempfile.TemporaryDirectory(prefix="lanewise-bench-") as name:
-        folder = Path(name)
+    return words[:split], ["-O2", *words[split + 1 :]]
+
+
+def main(words: Sequence[str]) -> None:
+    own, flags = split_flags(words)
+    options = parse_options(own)
+    with tempfile.TemporaryDirectory(prefix="lanewise-bench-") as made:
+        folder = Path(made)
         os.environ["LANEWISE_CACHE_DIR"] = str(folder / "cache")
         small = folder / "small.c"
         small.write_text(SMALL_FILE)
@@ -191,8 +204,8 @@ def main(words: Sequence[str]) -> None:
             print(f"\nAt {options.scale} times the size")
             after = compare_cold([big], [*flags, f"-I{files[0].parent}"], options, folder)
             print("\nGrowth")
-            for label, cost, base in zip(("compiler", "lanewise"), after, before, strict=True):
-                print_ratios(label, cost, base)
+            for name, cost in after.items():
+                print_growth(name, cost, before[name])
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_a_comment_needs_no_optimizer(editor):
 
 
 def test_a_whole_analysis_compiles_everything_and_forgets_nothing_if_cancelled(editor, monkeypatch):
-    def interrupt(_job):
+    def interrupt(_job, unit):
         raise Cancelled
 
     open_file = editor()

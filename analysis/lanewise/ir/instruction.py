@@ -256,8 +256,8 @@ def split_location(text: str) -> tuple[str, str | None]:
     before, found, tail = text.rpartition(_LOCATION)
     if not found or '"' in tail:
         return text, None
-    location, comma, rest = tail.partition(",")
-    return f"{before},{rest}" if comma else before, location
+    location = tail.partition(",")[0].partition(" ")[0]  # An edit may put two on one line.
+    return before + tail[len(location) :], location
 
 
 def parse_operand(text: str, implied_type: str = "") -> Operand:

@@ -78,7 +78,7 @@ class _Marker:
             line = nodes.get(location, "").partition(",")[0] if location else source_line
             if not statement or line != source_line or index - statement > _LONGEST_STATEMENT:
                 statement, source_line = index, line
-            if "!heapallocsite" in bare:
+            if "!dbg" in bare or "!heapallocsite" in bare:
                 bare = _DEBUG_ATTACHMENT.sub("", bare)
             lines[index] = f"{bare}, !dbg {_location(statement, index - statement + 1, scope)}"
 
