@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from lanewise import resources
 from lanewise.errors import Cancelled, LanewiseError, ToolFailure, ToolKilled
@@ -73,8 +73,7 @@ class Limits:
     when_stuck: Meanwhile | None = None
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     status: int
     stdout: str
     stderr: str

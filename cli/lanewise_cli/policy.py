@@ -2,8 +2,8 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.errors import LanewiseError
 from lanewise.policy.choice import with_choices
@@ -13,8 +13,7 @@ from lanewise.report import FileReport, RuleChoice
 _MOST_FILES_LISTED = 10
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(NamedTuple):
     reports: list[FileReport]
     notes: tuple[str, ...] = ()  # What the baseline did, for stderr.
     incomparable: bool = False  # The baseline is for another build, so the run must not pass.

@@ -1,7 +1,7 @@
 """Whether a loop is worse than it was, and how to say so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.baseline.model import Result, row_of
 from lanewise.describe.markdown import code
@@ -17,8 +17,7 @@ _REORDERING = ("reassoc", "reorder-reductions")
 _VECTOR = (Verdict.VECTORIZED, Verdict.MIXED)
 
 
-@dataclass(frozen=True)
-class Worsening:
+class Worsening(NamedTuple):
     message: str
     replaces: tuple[str, ...] = ()  # The rules that say less about the same problem.
     yields_to: tuple[str, ...] = ("expectation-failed",)  # Those that say more.

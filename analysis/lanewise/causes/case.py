@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.describe.markdown import code
 from lanewise.directives.model import Directive, Directives
@@ -19,8 +19,7 @@ MATH = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     facts: CopyFacts
     loop: NaturalLoop
     directives: Directives

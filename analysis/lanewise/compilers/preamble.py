@@ -6,9 +6,9 @@ import os
 import re
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.cache import cache_directory
 from lanewise.compilers.inclusion import own_headers, read_included
@@ -41,8 +41,7 @@ _compiled_once: set[tuple[Path, str]] = set()
 _unsuitable: set[str] = set()
 
 
-@dataclass(frozen=True)
-class Preamble:
+class Preamble(NamedTuple):
     entry: Path  # Its files' common stem, in the cache.
     rest: bytes  # The text, with the lines that it covers left blank: headers can lack guards.
     included: list[str]

@@ -5,7 +5,7 @@ import platform
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.errors import LanewiseError
 
@@ -59,8 +59,7 @@ _PAIRED = (*_PASS_THROUGH, "-mllvm", "-mmlir", "-arch", "-target", "-include", "
 _PAIRED_TOO = ("--param", "--sysroot", "-isysroot", "-module-dir", "-Xpreprocessor")
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     name: str
     triple: str
     processor: str  # The flag that selects it.

@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.errors import ToolchainError, ToolFailure
 from lanewise.process import Limits, run_tool
@@ -20,14 +20,12 @@ _REINSTALL_ZIG = "run `pip install --force-reinstall ziglang` with the version L
 _VERSION_TIMEOUT = 30.0
 
 
-@dataclass(frozen=True)
-class Compiler:
+class Compiler(NamedTuple):
     command: tuple[str, ...]
     version: str  # "22.1.8"
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(NamedTuple):
     """The layout of the Flang that Lanewise installs for itself."""
 
     root: Path

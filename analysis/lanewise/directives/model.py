@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from lanewise.directives.recognition import Written
 from lanewise.loops.locate import SourceLoop
@@ -26,8 +27,7 @@ class Setting(StrEnum):
     REASSOCIATE_REDUCTIONS = "reassociate-reductions"  # "on" or "off"
 
 
-@dataclass(frozen=True)
-class Promise:
+class Promise(NamedTuple):
     """A claim about a loop's iterations, which the compiler does not check."""
 
     any_order: bool  # They may run in any order, rather than only side by side in lanes.
@@ -64,8 +64,7 @@ class Directive:
         return self.annotation.span
 
 
-@dataclass(frozen=True)
-class Directives:
+class Directives(NamedTuple):
     all: tuple[Directive, ...] = ()  # In source order.
 
     def for_loop(self, loop: SourceLoop) -> list[Directive]:

@@ -1,7 +1,7 @@
 """What each directive means, and what came of it in this compilation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.analysis import Analysis
 from lanewise.describe.summary import headline
@@ -24,8 +24,7 @@ from lanewise_grammars.catalogue import Form, Placement, Trait
 _REASSOCIATE_REDUCTIONS = "llvm.loop.vectorize.reassociate_fpreductions.enable"
 
 
-@dataclass(frozen=True)
-class _Outcome:
+class _Outcome(NamedTuple):
     effective: bool | None
     text: str
     became: tuple[str, ...] = ()

@@ -1,15 +1,14 @@
 """Matching a directive's text with the catalogue."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from lanewise.directives.clauses import Clause, parse_clauses, parse_switches, take_parenthesized
 from lanewise_grammars.catalogue import ClauseForm, Entry, Form, catalogue
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """A catalogue entry, as one directive writes it."""
 
     entry: Entry

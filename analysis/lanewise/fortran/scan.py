@@ -1,7 +1,7 @@
 """What a Fortran text defines, uses and includes, read quickly and with every `#if` branch."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 INTRINSIC_MODULES = frozenset(
     {"iso_c_binding", "iso_fortran_env", "ieee_arithmetic", "ieee_exceptions", "ieee_features"}
@@ -23,15 +23,13 @@ _FIXED_SENTINEL = re.compile(r"^[!cC*]\$(?=[ \t\d])", re.M)
 _TAB_MARGIN = re.compile(r"[ \d]{0,5}\t([1-9]?)")
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     fixed: bool = False
     line_length: int = 72  # Of fixed form; 0 for no limit.
     openmp: bool = False  # Lines that start with `!$` are code.
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(NamedTuple):
     """Names are in lower case. The submodule `child` of the module `top` is `top:child`."""
 
     defines: tuple[str, ...]

@@ -5,7 +5,7 @@ they are spelled.
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from lanewise.analysis import Analysis
@@ -24,8 +24,7 @@ _REASSOCIATES = re.compile(r" = f(?:add|sub) (?:fast|reassoc) ")
 _found: WeakKeyDictionary[Study, list["ErrorTerm"]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class ErrorTerm:
+class ErrorTerm(NamedTuple):
     result: Instruction
     # The arithmetic that cancels in it, from the operation whose error it measures to `result`.
     steps: frozenset[Instruction]

@@ -5,7 +5,7 @@ use, in the same block, where both operations carry `contract` or `-ffp-contract
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.directives.model import Directives, Setting
 from lanewise.fp.hardware import has_fma
@@ -18,15 +18,13 @@ from lanewise.unit import Position, Unit
 _MULTIPLY_ADDS = ("llvm.fmuladd.", "llvm.experimental.constrained.fmuladd.")
 
 
-@dataclass(frozen=True)
-class Fusion:
+class Fusion(NamedTuple):
     line: int
     text: str | None  # The expression as written.
     source: str  # Where the permission comes from, as a phrase.
 
 
-@dataclass(frozen=True)
-class MultiplyAdd:
+class MultiplyAdd(NamedTuple):
     """Optimized instructions that will be fused. For `llvm.fmuladd` the two are the same."""
 
     product: Instruction

@@ -1,6 +1,6 @@
 """Who allowed a reduction to be reordered, and who forbade it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.analysis import Analysis
 from lanewise.directives.model import Directive, Setting
@@ -10,16 +10,14 @@ from lanewise.loops.facts import CopyFacts
 from lanewise.report import Span
 
 
-@dataclass(frozen=True)
-class Licence:
+class Licence(NamedTuple):
     source: str  # As a phrase for messages.
     span: Span | None = None
     is_hint: bool = False  # It came with a request that says nothing about floating point.
     is_clause: bool = False
 
 
-@dataclass(frozen=True)
-class Prohibition:
+class Prohibition(NamedTuple):
     source: str
     span: Span | None
     is_general: bool  # It covers more than this loop, so a clause on the loop is more specific.

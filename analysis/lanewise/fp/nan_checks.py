@@ -2,9 +2,9 @@
 
 import os.path
 import re
-from dataclasses import dataclass
 from enum import Flag, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.analysis import Analysis
 from lanewise.fp.algebra import float_constant
@@ -31,8 +31,7 @@ class Special(Flag):
     INFINITY = auto()
 
 
-@dataclass(frozen=True)
-class RemovedCheck:
+class RemovedCheck(NamedTuple):
     origin: Origin
     sought: Special
 

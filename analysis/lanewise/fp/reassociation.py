@@ -5,7 +5,7 @@ LLVM 22 parses and ignores. It has three states: on, off and absent.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.directives.model import Directive, Directives, Setting
 from lanewise.fp.stance import Stance
@@ -21,8 +21,7 @@ from lanewise.unit import Position, Unit
 PROPERTY = "llvm.loop.vectorize.reassociate_fpreductions.enable"
 
 
-@dataclass(frozen=True)
-class Reassociation:
+class Reassociation(NamedTuple):
     directives: Directives
     default: Stance | None  # From the settings or `-Mvect`.
 

@@ -6,7 +6,7 @@ and which test throws its result away afterwards.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.fp.algebra import float_constant
 from lanewise.fp.hardware import masks_arithmetic
@@ -38,8 +38,7 @@ _CLAMPS = ("llvm.maxnum", "llvm.maximum", "llvm.smax", "llvm.umax")
 _CALL_DEPTH = 3
 
 
-@dataclass(frozen=True)
-class Speculation:
+class Speculation(NamedTuple):
     line: int
     column: int
     kind: str  # "division", "square root", ...
@@ -72,8 +71,7 @@ def speculated_operations(study: Study, site: Site) -> list[Speculation]:
     return sorted(found, key=lambda each: (each.line, each.column))
 
 
-@dataclass(frozen=True)
-class _Written:
+class _Written(NamedTuple):
     """An operation that can trap, as the front end has it."""
 
     origin: Origin

@@ -1,8 +1,7 @@
 """What the user has said about reordering reductions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.project.settings import Settings
 from lanewise.report import Language, Span
@@ -11,8 +10,7 @@ if TYPE_CHECKING:
     from lanewise.loops.locate import SourceLoop
 
 
-@dataclass(frozen=True)
-class Stance:
+class Stance(NamedTuple):
     """An explicit "on" or "off"."""
 
     allowed: bool

@@ -1,8 +1,9 @@
 """Choosing the few includers that are most likely to use a header's loops."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.headers.graph import IncludeGraph, skim
 from lanewise.headers.text import Skimmed, may_loop, words_in
@@ -15,8 +16,7 @@ _TYPE = re.compile(r"\b(?:class|struct)\s+(\w+)\s*(?:final\s*)?[:{<]")
 _DEFINED_NAME = re.compile(r"(\w+)\s*(?:<.*)?$")
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     path: Path
     uses: frozenset[str]  # The header's functions, types and switches that it names.
     is_indirect_user: bool  # It names something that leads to them from another header.

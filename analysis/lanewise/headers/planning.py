@@ -1,9 +1,9 @@
 """The ways to compile a header, best first."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.errors import LanewiseError
 from lanewise.headers.choice import ranked_includers
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 MOST_INCLUDERS = 3
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """All that a header's plan takes from the rest of the project."""
 
     includers: dict[str, bool]  # The best first, each with whether it uses the header's code.

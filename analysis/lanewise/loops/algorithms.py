@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from lanewise.ir.module import Function
@@ -41,8 +40,7 @@ _NUMBERS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class LibraryName:
+class LibraryName(NamedTuple):
     spelled: str  # With its template arguments.
     scopes: tuple[str, ...]  # Innermost first, without template arguments.
 

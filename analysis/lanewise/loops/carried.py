@@ -6,6 +6,7 @@ This reads the data flow itself, so it also knows the reductions that LLVM does 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from lanewise.ir import types
 from lanewise.ir.flow import NaturalLoop
@@ -37,8 +38,7 @@ class Role(Enum):
     RECURRENCE = auto()  # It is computed from its old value in some other way.
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """A `select`, or a phi that joins the two sides of a branch."""
 
     condition: Instruction | None

@@ -1,8 +1,8 @@
 """Optimizing a module and judging its loops. An experiment does so on edited IR."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from lanewise.ir.module import Module
 from lanewise.ir.provenance import Provenance
@@ -18,8 +18,7 @@ from lanewise.unit import Unit
 from lanewise.vectorizer.evidence import collect_evidence
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     study: Study
     loops: dict[SourceLoop, Loop]
     facts: Facts

@@ -1,6 +1,6 @@
 """Minima and maxima that are updated under more than their own comparison."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -10,8 +10,7 @@ from lanewise.report import ReductionKind
 Names = set[str | None]  # Of IR values.
 
 
-@dataclass(frozen=True)
-class Contest:
+class Contest(NamedTuple):
     """A guard that says "the candidate beats the best so far"."""
 
     kind: ReductionKind

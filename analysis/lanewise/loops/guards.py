@@ -3,7 +3,7 @@
 The optimizer spells `if (ok && x < m) m = x` as branches, as logic on `i1`, or as a mix of both.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -11,14 +11,12 @@ from lanewise.ir.instruction import Instruction
 _DEEPEST_CHOICE = 4
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(NamedTuple):
     test: Instruction
     holds: bool
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     value: str
     guards: tuple[Guard, ...]
 

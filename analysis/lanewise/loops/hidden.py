@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -17,8 +17,7 @@ _MEMORY_CALL = re.compile(r"(?:llvm\.)?(mem(?:set|cpy|move))\b")
 _CALLED_NAME = re.compile(r"[\w:]+")
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     """The calls that lead from the user's code to a library's loop, or to what stands for one."""
 
     calls: Context  # Innermost first, so the last is the user's own.
@@ -26,8 +25,7 @@ class Route:
     memory_call: str | None = None  # `memmove`, where the library needs no loop.
 
 
-@dataclass(frozen=True)
-class HidingCall:
+class HidingCall(NamedTuple):
     name: str
     span: Span
     header: Span

@@ -1,7 +1,7 @@
 """Calling optimized instructions and values what the source calls them."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -18,8 +18,7 @@ _FLANG_ROUTINE = re.compile(r"_FortranA(\w+?)(?:(?:Real|Integer|Complex)?\d+|Dim
 _FLANG_VARIABLE = re.compile(r'data/_Q\w*E([a-z0-9_]+)"')
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(NamedTuple):
     name: str  # `a`
     text: str  # `a[i - 1]`
     span: Span

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.instruction import Instruction
 from lanewise.lazy import kept_on_subject
@@ -22,8 +22,7 @@ from lanewise.memory.wording import named_ends
 _FAR = 1024
 
 
-@dataclass(frozen=True)
-class Breach:
+class Breach(NamedTuple):
     promised: Promised
     dependence: Dependence
     source: Named

@@ -1,6 +1,6 @@
 """The branches that decide whether a block runs, as tests and as linear inequalities."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
@@ -12,8 +12,7 @@ from lanewise.memory.polynomial import ZERO, Polynomial, constant, symbol
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 
 
-@dataclass(frozen=True)
-class Test:
+class Test(NamedTuple):
     value: Polynomial
     outcome: bool
     stays_in: NaturalLoop | None  # The loop that the other outcome leaves.

@@ -5,8 +5,8 @@ well wrap. Wider arithmetic is taken not to: a subscript that wraps spans 2**31 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from lanewise.ir import types
 from lanewise.ir.flow import NaturalLoop
@@ -26,8 +26,7 @@ _MOST_TERMS = 64
 _NAMED_CONSTANTS = {"true": -1, "false": 0, "null": 0}
 
 
-@dataclass(frozen=True)
-class Formula:
+class Formula(NamedTuple):
     """How a symbol is computed from other values."""
 
     name: str  # One of `arithmetic.OPERATIONS`.

@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.directives.clauses import split_outside_brackets
 from lanewise.directives.constants import integer
@@ -17,8 +17,7 @@ _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.m
 _GROUP = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)")
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(NamedTuple):
     name: str
     start: str
     step: int | None

@@ -1,8 +1,8 @@
 """The variables that carry a value between iterations although a promise does not declare them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from lanewise.ir import types
 from lanewise.ir.instruction import Instruction, Operand
@@ -37,8 +37,7 @@ class Use(Enum):
     MAY_PASS_ON = auto()  # Likewise, but only in iterations that do not assign it.
 
 
-@dataclass(frozen=True)
-class Scalar:
+class Scalar(NamedTuple):
     named: Named
     use: Use
     operator: str | None = None  # That of the reduction, as C spells it.

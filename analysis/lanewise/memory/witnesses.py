@@ -3,9 +3,9 @@
 A loop whose length depends on its inputs may be given any inputs that the code around it admits.
 """
 
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
 from lanewise.lazy import kept_on_subject
@@ -25,8 +25,7 @@ class Reach(IntEnum):
     SURELY = 2
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """One run of a block."""
 
     block: str

@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lanewise.describe.markdown import code
 from lanewise.directives.activity import active_annotations
@@ -24,22 +25,19 @@ _EXPECT_FORM = "write `expect vectorized [width>=N] [in-order]`"
 _STATEMENT_RULES = re.compile(r"fp-(?!reordered|order-violated).*|directive-ignored")
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(NamedTuple):
     comment: Span
     loop: SourceLoop
     width: int | None
     in_order: bool
 
 
-@dataclass(frozen=True)
-class Suppression:
+class Suppression(NamedTuple):
     scope: Span
     rules: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Mistake:
+class Mistake(NamedTuple):
     comment: Span
     message: str
 

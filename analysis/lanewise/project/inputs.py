@@ -1,8 +1,8 @@
 """What decides a file's flags, found without running a compiler."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.project.flags import Flags, choose_flags
 from lanewise.project.recorded import Recorded, find_recorded
@@ -11,8 +11,7 @@ from lanewise.report import Language
 from lanewise.store import trace
 
 
-@dataclass(frozen=True)
-class FlagInputs:
+class FlagInputs(NamedTuple):
     settings: Settings
     recorded: Recorded | None
     offered: Flags  # Before the front end is asked which of them it takes.

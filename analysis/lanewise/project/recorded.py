@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.project.commands import expand_response_files, read_text, split_words
 from lanewise.project.database import (
@@ -20,8 +20,7 @@ from lanewise.report import Language
 from lanewise.source import language_of
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(NamedTuple):
     origin: str
     words: tuple[str, ...]  # Untrusted.
     directory: Path

@@ -4,9 +4,9 @@ import json
 import os
 import re
 import shutil
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.errors import LanewiseError
 from lanewise.project.commands import program_name, read_text
@@ -20,8 +20,7 @@ class Vendor(StrEnum):
     UNKNOWN = "another compiler"
 
 
-@dataclass(frozen=True)
-class BuildCompiler:
+class BuildCompiler(NamedTuple):
     name: str
     vendor: Vendor
     major: int | None = None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from lanewise.costs.excerpt import keep_only
@@ -21,8 +22,7 @@ _IN_LOOP = re.compile(r"in Loop: Header=BB\d+_(\d+)")
 _COMMENT = re.compile(r"\s+(#|//|;|@) .*")
 
 
-@dataclass(frozen=True)
-class MachineInstruction:
+class MachineInstruction(NamedTuple):
     text: str
     # Its front-end instruction, and then the calls through which that was inlined.
     frames: tuple[int, ...]

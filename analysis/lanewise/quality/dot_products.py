@@ -1,8 +1,8 @@
 """Sums of narrow integers, and whether they use the target's dot-product instructions."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from lanewise.ir import types
 from lanewise.ir.flow import NaturalLoop
@@ -27,8 +27,7 @@ class Obstacle(Enum):
     SUBTRACTION = "the products are subtracted"
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """What one update adds: a widened value, or a product of two."""
 
     inputs: tuple[Instruction, ...]  # The `sext` and `zext` instructions.
@@ -45,8 +44,7 @@ class Term:
         return {each.opcode for each in self.inputs if "nneg" not in each.flags}
 
 
-@dataclass(frozen=True)
-class WideningSum:
+class WideningSum(NamedTuple):
     scale: int = 1
     instruction: str | None = None  # The dot-product instruction in the generated code.
     available: str | None = None  # The one that the target has for it.

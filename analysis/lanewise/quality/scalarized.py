@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from lanewise.fp.hardware import has_fma
 from lanewise.ir import types
@@ -31,8 +31,7 @@ class Work(Enum):
     DIVISION = auto()
 
 
-@dataclass(frozen=True)
-class Scalarized:
+class Scalarized(NamedTuple):
     work: Work
     original: Instruction  # In the loop that the vectorizer got.
     conditional: bool = False  # Each lane has a branch of its own.

@@ -1,7 +1,7 @@
 """The vector unit that a function is compiled for."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.compilers.targets import architecture
 from lanewise.fp.hardware import has_fma, masks_arithmetic
@@ -15,8 +15,7 @@ _PREFERS_512 = re.compile(r"znver\d+|kn[lm]")
 SCALABLE_BITS = 128
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     function: Function
 
     @property

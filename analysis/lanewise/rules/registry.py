@@ -5,8 +5,8 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import lanewise.rules
 from lanewise.analysis import Analysis
@@ -14,8 +14,7 @@ from lanewise.loops.locate import SourceLoop
 from lanewise.report import Related, Severity, Span
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     span: Span
     message: str
     loop: SourceLoop | None = None  # The loop that it is about, if any.
@@ -26,8 +25,7 @@ class Problem:
 Check = Callable[[Analysis], Iterable[Problem]]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
     severity: Severity
     check: Check

@@ -1,6 +1,6 @@
 """The variables, calls and assignments in a piece of C or C++."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -29,8 +29,7 @@ _UNEVALUATED = {
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 
 
-@dataclass(frozen=True)
-class _Use:
+class _Use(NamedTuple):
     read: bool = True
     written: bool = False
 

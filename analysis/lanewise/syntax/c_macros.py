@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.syntax.conditionals import Directive
 from lanewise.syntax.model import Annotation
@@ -20,8 +20,7 @@ _NAME = re.compile(r"\w+")
 _OPENING = re.compile(r"\s*\(")
 
 
-@dataclass(frozen=True)
-class _Macro:
+class _Macro(NamedTuple):
     parameters: tuple[str, ...] | None  # None if it takes no parentheses.
     body: str
 

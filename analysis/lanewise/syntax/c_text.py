@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from lanewise.syntax.c_macros import macro_pragmas
 from lanewise.syntax.conditionals import Directive, read_directive, views
@@ -29,8 +29,7 @@ _BARE_MACRO = re.compile(r"\b(?!(?:else|do)\b)\w++(?=\s++(?:for\s*+\(|while\s*+\
 _ASSIGNED_ZERO = re.compile(r"(\)(?<!\(\))\s*+=\s*+)0(?=\s*+;)")
 
 
-@dataclass(frozen=True)
-class CText:
+class CText(NamedTuple):
     """Each text has the offsets of the original."""
 
     positions: Positions

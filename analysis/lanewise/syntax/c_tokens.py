@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.syntax.positions import Range
 
@@ -15,16 +15,14 @@ _FUNCTION_SUFFIXES = {"const", "noexcept", "override", "final", "&"}
 NOT_FUNCTION_NAMES = _STATEMENT_KEYWORDS | {"catch", "constexpr", "return", "__attribute__"}
 
 
-@dataclass(frozen=True)
-class FoundLoop:
+class FoundLoop(NamedTuple):
     kind: str
     start: int
     header_end: int
     end: int
 
 
-@dataclass(frozen=True)
-class FoundFunction:
+class FoundFunction(NamedTuple):
     name: str
     start: int
     name_start: int

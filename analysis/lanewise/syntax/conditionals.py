@@ -7,7 +7,7 @@ in several views. Each hides all but one branch of such conditionals, and their 
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lanewise.report import Span
 from lanewise.syntax.model import Annotation, Outline
@@ -18,8 +18,7 @@ MAX_VIEWS = 8
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Directive:
+class Directive(NamedTuple):
     """A preprocessor line, joined and without comments."""
 
     name: str

@@ -1,7 +1,7 @@
 """The shapes of Fortran statements, which have no reserved words to tell them apart."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.syntax.fortran_text import Statement
 from lanewise.syntax.positions import Range
@@ -14,16 +14,14 @@ _GUARD = re.compile(r"(if|where|forall)\(")
 _DO = re.compile(rf"do(\d{{0,5}}),?(?:(while|concurrent)\(|{NAME}=|$)")
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """`v(i)` in `obj%v(i)`."""
 
     name: Range
     groups: tuple[Range, ...]  # What each pair of parentheses after the name holds.
 
 
-@dataclass(frozen=True)
-class Designator:
+class Designator(NamedTuple):
     start: int
     end: int
     parts: tuple[Part, ...]

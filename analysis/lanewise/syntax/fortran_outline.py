@@ -7,7 +7,7 @@ cannot express.
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.report import Span
 from lanewise.syntax.conditionals import merge
@@ -28,8 +28,7 @@ _GENERIC_NAME = re.compile(rf"interface({NAME})$")
 _MASKED_KINDS = ("where", "forall")
 
 
-@dataclass(frozen=True)
-class _OpenLoop:
+class _OpenLoop(NamedTuple):
     kind: str
     form: Form
     label: int | None = None

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 
 from lanewise.syntax.conditionals import Directive, read_directive, views
 from lanewise.syntax.model import Annotation
@@ -66,8 +67,7 @@ class Statement:
         return self._origins[piece] + index - self._indexes[piece]
 
 
-@dataclass(frozen=True)
-class FortranText:
+class FortranText(NamedTuple):
     positions: Positions
     annotations: tuple[Annotation, ...]
     views: list[list[Range]]

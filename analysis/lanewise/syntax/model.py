@@ -5,12 +5,12 @@ Syntax locates and names things. It never decides a verdict.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from lanewise.report import Span
 
 
-@dataclass(frozen=True)
-class FunctionSyntax:
+class FunctionSyntax(NamedTuple):
     name: str  # As written, with any class or namespace qualifier.
     span: Span
     # Static, inline or defined in a class, so that a compiler skips it when nothing uses it.
@@ -18,8 +18,7 @@ class FunctionSyntax:
     template: bool = False
 
 
-@dataclass(frozen=True)
-class LoopSyntax:
+class LoopSyntax(NamedTuple):
     # C and C++: "for", "range for", "while", "do while".
     # Fortran: "do", "do while", "do concurrent", "forall", "where", "array statement".
     kind: str
@@ -77,8 +76,7 @@ class Reference:
     has_subscript: bool = False
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     """An assignment, an increment or decrement, or a variable's initializer."""
 
     span: Span
@@ -88,8 +86,7 @@ class Assignment:
     value: Span | None  # None for `++` and `--`.
 
 
-@dataclass(frozen=True)
-class Expressions:
+class Expressions(NamedTuple):
     """Each tuple is in source order, with the outer of two items that start together first."""
 
     references: tuple[Reference, ...]

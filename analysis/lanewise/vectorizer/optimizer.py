@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.compilers.invocation import Invocation
 from lanewise.compilers.toolchain import find_clang
@@ -25,8 +26,7 @@ LARGE_MODULE = 20_000  # Characters.
 ReadAhead = Callable[[Iterator[str | None]], object]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     remarks: Sequence[Pass] = ()  # The passes whose successes to report.
     explain: Sequence[Pass] = ()  # Those of them whose failures, and the reasons, to report too.
     dump_before: Sequence[str] = ()  # Module passes, before which to keep the module.
@@ -70,8 +70,7 @@ def run_optimizer(
         return Result(read_text(run.folder / "output"), log, dumps, remarks)
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Run(NamedTuple):
     folder: Path
     invocation: Invocation
     request: Request

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 _VECTORIZED = re.compile(
     r"vectorized (?:outer )?loop \(vectorization width: (vscale x )?(\d+), interleaved count: (\d+)"
@@ -32,8 +33,7 @@ class Remark:
     message: str
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     width: int
     scalable: bool
     interleave: int

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import Path
+from typing import NamedTuple
 
 from lanewise.errors import LanewiseError
 from lanewise.policy.choice import level_of
@@ -13,8 +14,7 @@ from lanewise.source import Source, load_source
 _NOT_VECTORIZED = "not-vectorized"
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(NamedTuple):
     finding: Finding
     loop: Loop | None = None  # Set if the loop's own fixes go with this finding.
 

@@ -1,7 +1,7 @@
 """The operand bundles in which an operation carries its environment."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.module import Function
@@ -17,8 +17,7 @@ _LIST = re.compile(r' \[ "fp\.[^\]]*\]')
 _BUNDLE = re.compile(r'"fp\.([\w.]+)"\(metadata !"([\w-]+)"(, metadata !"assumed")?\)')
 
 
-@dataclass(frozen=True)
-class Bundles:
+class Bundles(NamedTuple):
     rounding: str | None  # None on an operation that never rounds.
     assumed: bool  # The mode is taken to be set already, so that it needs no switch.
     exceptions: str

@@ -1,6 +1,6 @@
 """The environment that a loop runs in as built, in words."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise.directives.model import Directive, Directives, Setting
 from lanewise.fp.environment.bundles import DYNAMIC, IEEE, IGNORE, NEAREST, denormal_modes
@@ -35,8 +35,7 @@ _DEFAULT_EXCEPTIONS = "not tracked (default)"
 _DEFAULT_DENORMALS = "kept (default)"
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(NamedTuple):
     """Each phrase says where it came from. Where operations differ, "; " joins their phrases."""
 
     rounding: str = _DEFAULT_ROUNDING
@@ -46,8 +45,7 @@ class Environment:
     is_default: bool = True  # Nothing in the source or the flags asks for another environment.
 
 
-@dataclass(frozen=True)
-class _Site:
+class _Site(NamedTuple):
     unit: Unit
     directives: Directives
     function: Function

@@ -5,8 +5,9 @@ constrained one. It can do neither wrong to a function that it does not know, an
 it when told of variants. A stand-in's name holds all that is needed to undo the exchange.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from lanewise.fp.environment.bundles import IGNORE
 from lanewise.fp.environment.operations import Operation
@@ -40,8 +41,7 @@ _EFFECTS = {
 }
 
 
-@dataclass(frozen=True)
-class StandIn:
+class StandIn(NamedTuple):
     operation: str
     rounding: str  # A static mode, or "dynamic".
     exceptions: str
