@@ -130,49 +130,67 @@ def run_tool(
     return Finished(child.returncode, stdout, stderr)
 
 
+class _Pipes:
+    """What a program prints. It stalls unless they are drained."""
+
+    def __init__(self, name: str, child: "subprocess.Popen[bytes]") -> None:
+        self._name = name
+        self._printed = {pipe: bytearray() for pipe in (child.stdout, child.stderr) if pipe}
+        self._open = selectors.PollSelector()
+        for pipe, printed in self._printed.items():
+            self._open.register(pipe, selectors.EVENT_READ, printed)
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._open.get_map())
+
+    def drain(self, patience: float) -> None:
+        for ready, _ in self._open.select(patience):
+            ready.data.extend(chunk := os.read(ready.fd, _CHUNK_BYTES))
+            if not chunk:
+                self._open.unregister(ready.fd)
+        if sum(map(len, self._printed.values())) > resources.PRINTED_LIMIT:
+            raise ToolFailure(
+                f"{self._name} printed more than {resources.PRINTED_LIMIT >> 20} MB; "
+                "compile the file yourself to see what it says"
+            )
+
+    def text_of(self, pipe: IO[bytes] | None) -> str:
+        return self._printed[pipe].decode(errors="replace") if pipe else ""
+
+
 def _collect(
     name: str, child: "subprocess.Popen[bytes]", seconds: float, limits: Limits
 ) -> tuple[str, str]:
     """Like `communicate`, but give up on a program that prints without end or can never end."""
-    printed = {pipe.fileno(): bytearray() for pipe in (child.stdout, child.stderr) if pipe}
+    pipes = _Pipes(name, child)
     started = time.monotonic()
+    deadline = started + seconds
+
+    def is_running() -> bool:
+        pipes.drain(0)
+        return child.poll() is None and time.monotonic() < deadline
+
     looks = blocked = 0
-    with selectors.PollSelector() as pipes:
-        for pipe in printed:
-            pipes.register(pipe, selectors.EVENT_READ)
-        while pipes.get_map() and (elapsed := time.monotonic() - started) < seconds:
-            for ready, _ in pipes.select(min(seconds - elapsed, _SECONDS_BETWEEN_LOOKS)):
-                printed[ready.fd] += (chunk := os.read(ready.fd, _CHUNK_BYTES))
-                if not chunk:
-                    pipes.unregister(ready.fd)
-            if sum(map(len, printed.values())) > resources.PRINTED_LIMIT:
-                raise ToolFailure(
-                    f"{name} printed more than {resources.PRINTED_LIMIT >> 20} MB; "
-                    "compile the file yourself to see what it says"
-                )
-            if (
-                pipes.get_map()
-                and time.monotonic() - started > (looks + 1) * _SECONDS_BETWEEN_LOOKS
-            ):
-                looks += 1
-                if looks == 1 and limits.when_slow:
-                    limits.when_slow()
-                blocked = blocked + 1 if resources.waits_for_a_writer(child.pid) else 0
-                if blocked == _LOOKS_AT_A_PIPE:
-                    raise LanewiseError(
-                        f"{name} is waiting for a named pipe that nothing writes to; "
-                        "include only regular files"
-                    )
-                if looks == _LOOKS_UNTIL_STUCK and limits.when_stuck and not blocked:
-                    limits.when_stuck(lambda: child.poll() is None)
-        if pipes.get_map():
+    while pipes.are_open:
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
             raise subprocess.TimeoutExpired(name, seconds)
-    child.wait(time_left(started + seconds, limits))
-    stdout, stderr = (
-        printed[pipe.fileno()].decode(errors="replace") if pipe else ""
-        for pipe in (child.stdout, child.stderr)
-    )
-    return stdout, stderr
+        pipes.drain(min(remaining, _SECONDS_BETWEEN_LOOKS))
+        if pipes.are_open and time.monotonic() - started > (looks + 1) * _SECONDS_BETWEEN_LOOKS:
+            looks += 1
+            if looks == 1 and limits.when_slow:
+                limits.when_slow()
+            blocked = blocked + 1 if resources.waits_for_a_writer(child.pid) else 0
+            if blocked == _LOOKS_AT_A_PIPE:
+                raise LanewiseError(
+                    f"{name} is waiting for a named pipe that nothing writes to; "
+                    "include only regular files"
+                )
+            if looks == _LOOKS_UNTIL_STUCK and limits.when_stuck and not blocked:
+                limits.when_stuck(is_running)
+    child.wait(time_left(deadline, limits))
+    return pipes.text_of(child.stdout), pipes.text_of(child.stderr)
 
 
 def time_left(deadline: float, limits: Limits) -> float:

@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lanewise.project.layout import opened_folder
 from lanewise.report import FileReport
 from lanewise.store.reports import ReportCache
+from lanewise_cli.overrun import within_time
 from lanewise_cli.progress import progress_bar
 
 Result = TypeVar("Result")
@@ -40,10 +42,11 @@ def analyze_all(
         from lanewise.api import analyze_file
 
         def analyze(file: Path) -> FileReport:
-            if cache is None:
-                return analyze_file(file, **arguments[file])
             given = arguments[file]
-            return cache.record(file, given, lambda: analyze_file(file, **given))
+            work = partial(analyze_file, file, **given)
+            if not given.get("fixes"):  # A search analyzes the file again for each trial.
+                work = partial(within_time, file, work)
+            return cache.record(file, given, work) if cache else work()
 
         reports.update(zip(missing, for_each(analyze, missing, jobs), strict=True))
         if cache:

@@ -82,6 +82,27 @@ def test_cxx_gets_the_same_report_with_a_preamble(project):
     assert project.warmed(text, "kernel.cpp").loops[0].verdict == "vectorized"
 
 
+@pytest.mark.parametrize(
+    ("addition", "verdict"),
+    [
+        ("void hook(Cell &);", "scalar"),
+        ("template <> void hook<Cell>(Cell &c) { c.v *= 2; }", "vectorized"),
+    ],
+)
+def test_the_file_can_still_customize_a_librarys_templates(project, addition, verdict):
+    project.write(
+        "system/cells.h",
+        """struct Cell { float v; };
+        template <class T> void hook(T &) {}
+        template <class T> void step(T &c) { c.v += 1; hook(c); }
+        inline void advance(Cell &c) { step(c); }
+        """,
+    )
+    loop = "void f(Cell *c, int n) { for (int i = 0; i < n; i++) advance(c[i]); }"
+    report = project.warmed(f"#include <cells.h>\n{addition}\n{loop}\n", "kernel.cpp")
+    assert report.loops[0].verdict == verdict
+
+
 @pytest.mark.parametrize("header", ["system/size.h", "own/size.h"])
 def test_a_changed_or_hidden_header_is_noticed(project, header):
     assert project.warmed().loops[0].verdict == "vectorized"

@@ -1,12 +1,15 @@
 """Bombs that the text of one file does not give away."""
 
 import re
+import subprocess
+from contextlib import nullcontext
 
 import pytest
 
 from lanewise import process, resources
 from lanewise.api import analyze_file
 from lanewise.compilers import runaway
+from lanewise.compilers.toolchain import find_clang
 from lanewise.errors import LanewiseError
 from tests.support import X86
 
@@ -58,14 +61,18 @@ def test_code_that_is_only_slow_is_analyzed(tmp_path, monkeypatch):
     assert [each.verdict for each in report.loops] == ["vectorized"]
 
 
-def listing(*events):
-    entry = "kind: TemplateInstantiation\nevent: {}\norig: 'a.h:7:1'\n"
-    return (entry.format(each).encode() for each in events)
+@pytest.mark.parametrize(("limit", "is_refused"), [(125, True), (126, False)])
+def test_each_instantiation_for_one_use_counts_once(limit, is_refused, monkeypatch):
+    """`Tree<6, K>` makes 2 + 4 + ... + 64 others."""
+    monkeypatch.setattr(runaway, "MOST_INSTANTIATIONS", limit)
+    command = [*find_clang().command, "-fsyntax-only", "-Xclang", "-templight-dump", "-xc++", "-"]
+    text = f"{TREE} Tree<6, 1> one; Tree<6, 5> two;".encode()
+    listing = subprocess.run(command, input=text, capture_output=True, check=True).stdout
+    with pytest.raises(LanewiseError, match="line 1") if is_refused else nullcontext():
+        runaway.refuse_spreading(iter([listing]))
 
 
-def test_only_instantiations_for_one_use_are_counted(monkeypatch):
-    monkeypatch.setattr(runaway, "MOST_INSTANTIATIONS", 2)
-    one = ["Begin", "End"]
-    runaway.refuse_spreading(listing(*["Begin", *one, *one, "End"] * 5))
-    with pytest.raises(LanewiseError, match=r"line 7 of a\.h"):
-        runaway.refuse_spreading(listing("Begin", *one, *one, *one))
+def test_comparisons_are_not_taken_for_template_arguments():
+    loops = "for (int i = 0; i < n - 1; i++) if (i < n - 2 && i > 0) if (i < n - 3) f(p->x);\n" * 2
+    assert not runaway._may_spread(f"template <class T> void g(T *p, int n) {{ {loops} }}")
+    assert runaway._may_spread(TREE)

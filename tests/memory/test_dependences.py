@@ -3,6 +3,7 @@ import pytest
 from lanewise.ir.layout import Layout
 from lanewise.ir.module import Module
 from lanewise.memory.accesses import accesses
+from lanewise.memory.conditions import conditions_of
 from lanewise.memory.dependences import dependences, forwarded
 from lanewise.memory.model import Doubt, Pattern
 from lanewise.memory.wording import describe
@@ -148,3 +149,21 @@ def test_a_counter_in_memory_is_proved_even_if_the_length_is_hard_to_compute():
     ((facts,),) = analysis_of(text).facts.values()
     proved = [each for each in dependences(facts.loop) if each.doubt is None]
     assert ("store", "load") in [(each.source.opcode, each.sink.opcode) for each in proved]
+
+
+def test_pairs_past_the_limit_stay_possible(monkeypatch):
+    monkeypatch.setattr("lanewise.memory.dependences.MOST_PAIRS", 1)
+    body = "a[2 * i + 2] = a[2 * i] + a[4 * i] + a[6 * i];"
+    analysis = analysis_of(f"void f(float *a, int n) {{ {UP} {body} }}")
+    ((facts,),) = analysis.facts.values()
+    doubts = [each.doubt for each in dependences(facts.loop)]
+    assert doubts.count(Doubt.UNEXAMINED) >= len(doubts) - 1 > 0
+
+
+def test_earlier_loops_that_leave_no_value_add_no_conditions():
+    loops = f"{UP} a[i + 1] += a[i]; g();\n" * 10
+    analysis = analysis_of(f"void g(void); void f(float *a, int n) {{ {loops} }}")
+    studied = [facts.loop for (facts,) in analysis.facts.values()]
+    counts = [len(conditions_of(loop).tests(loop.header)) for loop in studied]
+    assert len(counts) == 10
+    assert max(counts) <= 2

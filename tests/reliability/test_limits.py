@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lanewise import excess, resources
+from lanewise import excess, process, resources
 from lanewise.api import analyze_file, shutdown
 from lanewise.errors import ToolFailure
 from lanewise.process import Limits, run_tool
@@ -111,6 +111,20 @@ def test_a_program_that_closes_its_output_still_has_a_deadline():
     script = "import os, signal; os.close(1); os.close(2); signal.pause()"
     with pytest.raises(ToolFailure, match="did not finish"):
         run_tool("it", [sys.executable, "-c", script], Limits(timeout=0.3))
+
+
+def test_a_program_can_print_and_end_while_it_is_being_looked_into(monkeypatch):
+    monkeypatch.setattr(process, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    looked = []
+
+    def wait_for_its_end(is_running):
+        while is_running():
+            looked.append(True)
+
+    script = "import time; time.sleep(0.3); print('x' * 500_000)"
+    done = run_tool("it", [sys.executable, "-c", script], Limits(20, when_stuck=wait_for_its_end))
+    assert looked
+    assert len(done.stdout) == 500_001
 
 
 def test_what_only_looks_excessive_is_analyzed():

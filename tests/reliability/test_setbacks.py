@@ -1,7 +1,5 @@
 """A part of the report that fails costs only itself, and is named in a note."""
 
-from dataclasses import replace
-
 import pytest
 
 from lanewise import reporting
@@ -61,7 +59,7 @@ def test_a_bug_in_describing_a_loop(module, name, named, monkeypatch):
 @pytest.mark.parametrize("error", [KeyError("x"), RecursionError(), ToolFailure("it crashed")])
 def test_a_rule_that_fails(error, monkeypatch):
     rules = dict(runner.all_rules())
-    rules["fp-reordered"] = replace(rules["fp-reordered"], check=raising(error))
+    rules["fp-reordered"] = rules["fp-reordered"]._replace(check=raising(error))
     monkeypatch.setattr(runner, "all_rules", lambda: rules)
     assert surviving_report("`fp-reordered`").loops[0].quality
 

@@ -12,6 +12,7 @@ from lanewise.ir.instruction import Instruction
 from lanewise.loops.carried import Carried, Role
 from lanewise.loops.naming import Named
 from lanewise.report import Cause, CauseKind
+from lanewise.syntax.positions import source_order
 
 _UNCOUNTABLE = (
     "uncountable",
@@ -110,11 +111,13 @@ def _is_irregular(carried: Carried) -> bool:
 
 
 def _outermost(names: list[Named]) -> list[Named | None]:
-    return [
-        each
-        for each in names
-        if not any(other.span != each.span and other.span.encloses(each.span) for other in names)
-    ]
+    inner = set()
+    reach = (0, 0)  # How far the spans go that start no later.
+    for span in sorted({each.span for each in names}, key=source_order):
+        if (span.end_line, span.end_column) <= reach:
+            inner.add(span)
+        reach = max(reach, (span.end_line, span.end_column))
+    return [each for each in names if each.span not in inner]
 
 
 def _uncounted(case: Case, tests: list[Instruction]) -> Cause:

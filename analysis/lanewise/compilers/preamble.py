@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from lanewise.cache import cache_directory
 from lanewise.compilers.inclusion import own_headers, read_included
 from lanewise.compilers.invocation import read_invocation
+from lanewise.compilers.standard_headers import STANDARD_HEADERS
 from lanewise.errors import ToolFailure
 from lanewise.process import Finished, Limits, run_tool
 from lanewise.report import Language
@@ -28,6 +30,7 @@ _MOST_REMEMBERED = 1000
 _PIECE = re.compile(
     rb"\s+|//[^\n]*|/\*.*?\*/|(#[ \t]*include[ \t]*<[-+./\w]+>)(?=[ \t]*(?://|\n))", re.S
 )
+_NAME = re.compile(r"<(.*)>")
 _JOINS_LINES = re.compile(rb"(?:\\|\?\?/)[ \t]*\n")
 # These put text before the file's own, or treat a precompiled declaration unlike a parsed one.
 _UNSUITABLE_FLAGS = ("-inc", "--inc", "-imac", "--imac", "-x", "-X", "-Wp,", "-fmodule", "-femit-")
@@ -39,6 +42,7 @@ Stamp = list[int] | None
 
 _compiled_once: set[tuple[Path, str]] = set()
 _unsuitable: set[str] = set()
+_building = threading.Lock()
 
 
 class Preamble(NamedTuple):
@@ -94,8 +98,10 @@ def find_preamble(
         return None
     entry = cache_directory() / "preambles" / key
     try:
-        record = _fresh_record(entry)
-        record = record or _build(entry, includes, source.language, flags, command, limits)
+        if not (record := _fresh_record(entry)):
+            with _building:  # Another thread may be building the same one.
+                record = _fresh_record(entry)
+                record = record or _build(entry, includes, source.language, flags, command, limits)
     except (OSError, ToolFailure):
         record = None  # The plain compilation needs no cache, and reports any real failure.
     if record is None:
@@ -146,8 +152,10 @@ def _build(
     kind = "c-header" if language is Language.C else "c++-header"
     with private_folder() as folder, drafting(compiled) as draft:
         arguments = ["-v", "-g", "-x", kind, str(header), "-o", str(draft)]
-        # Or each use would instantiate the headers' templates again, which is a third of its time.
-        arguments.append("-fpch-instantiate-templates")
+        # Instantiating the headers' templates now saves a third of each use. Another library's
+        # templates must wait, since the file may yet overload or specialize what they call.
+        if STANDARD_HEADERS.issuperset(_NAME.findall(includes.decode())):
+            arguments.append("-fpch-instantiate-templates")
         done = run_tool("Clang", [*command, *arguments], limits, cwd=Path(folder))
         included = list(read_included(Path(folder)))
         draft.touch()  # Clang removes it after an error.

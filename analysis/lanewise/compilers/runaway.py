@@ -7,7 +7,7 @@ Clang has no limit on either, so it runs twice more beside itself: to resolve th
 import contextlib
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
@@ -23,8 +23,12 @@ _POLL_SECONDS = 0.05
 _MARKER = re.compile(r'# (\d+) "(.*)"((?: \d)*)')
 _SYSTEM_HEADER = "3"
 # As in `Tree<N - 1, ...`. A template that spreads has two of these, or one before a `...`.
-_STEP = re.compile(r"\b(\w++)\s*+<[^<>;{}]{0,200}?[\w)]\s*+[-+*/]\s*+\w")
-_EVENT = re.compile(rb"kind: +TemplateInstantiation\nevent: +(\w+)\norig: +'?(.*):(\d+):\d+'?\n")
+_STEP = re.compile(
+    r"\b(\w++)\s*+<(?>[^<>;{}&|]{0,200}?[\w)]\s*+[-+*/]\s*+\w)(?=[^;{}&|=]{0,200}?(?<!-)>)"
+)
+_EVENT = re.compile(
+    rb"^name: (.*)\nkind: +TemplateInstantiation\nevent: +(\w+)\norig: +'?(.*):(\d+):\d+'?$", re.M
+)
 
 
 class _Finished(Exception):
@@ -99,16 +103,23 @@ def _growing(
 def refuse_spreading(listing: Iterator[bytes]) -> None:
     """Count what each template instantiates of itself, for one use from outside it."""
     depths: Counter[tuple[bytes, bytes]] = Counter()
-    counts: Counter[tuple[bytes, bytes]] = Counter()
+    under_way: list[tuple[bytes, bytes]] = []
+    # Clang lists a class twice, so they are told apart by name. Names can be very long.
+    made: dict[tuple[bytes, bytes], set[int]] = defaultdict(set)
     for entries in listing:
-        for event, file, line in _EVENT.findall(entries):
-            template = file, line
+        for name, event, file, line in _EVENT.findall(entries):
             if event != b"Begin":
-                depths[template] -= 1
+                # An end may name a specialization, where its beginning named the template.
+                depths.subtract([under_way.pop()] if under_way else [])
                 continue
-            counts[template] = counts[template] + 1 if depths[template] else 0
+            template = file, line
+            under_way.append(template)
+            if depths[template]:
+                made[template].add(hash(name))
+            else:
+                made[template].clear()
             depths[template] += 1
-            if counts[template] > MOST_INSTANTIATIONS:
+            if len(made[template]) > MOST_INSTANTIATIONS:
                 place = _worded(file.decode(errors="replace"), int(line))
                 raise LanewiseError(
                     f"the template on {place} instantiates itself more than "

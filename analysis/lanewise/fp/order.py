@@ -5,6 +5,7 @@ from functools import cached_property
 
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.provenance import Context
+from lanewise.lazy import kept_on_subject
 from lanewise.loops.carried import Carried, Role, compares_floats_strictly
 from lanewise.loops.facts import CopyFacts, Facts
 from lanewise.report import Order, ReductionKind
@@ -67,7 +68,7 @@ def reorders(facts: CopyFacts, carried: Carried) -> bool:
         return True  # Scalar interleaving keeps several partial results.
     if not any("reassoc" in step.flags for step in carried.arithmetic):
         return False
-    return any(_is_reducer(each) and "reassoc" in each.flags for each in _final_code(facts))
+    return _has_unordered_reducer(facts)
 
 
 def recomputed_inductions(facts: CopyFacts) -> list[Carried]:
@@ -80,6 +81,11 @@ def final_steps(facts: CopyFacts, carried: Carried) -> list[Instruction]:
     """Return the final instructions that come from a reduction's arithmetic."""
     origins = set(filter(None, map(facts.namer.stage.origin, carried.cycle)))
     return [each for each in facts.vector_code if facts.study.final.origin(each) in origins]
+
+
+@kept_on_subject
+def _has_unordered_reducer(facts: CopyFacts) -> bool:
+    return any(_is_reducer(each) and "reassoc" in each.flags for each in _final_code(facts))
 
 
 def _final_code(facts: CopyFacts) -> list[Instruction]:

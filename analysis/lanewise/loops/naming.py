@@ -7,6 +7,7 @@ from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.ir.module import Function
 from lanewise.ir.variables import global_variable_name, value_names, variables_of
+from lanewise.lazy import Memo
 from lanewise.loops.algorithms import ALGORITHMS
 from lanewise.loops.guards import mirrors
 from lanewise.loops.tracking import Tracker
@@ -32,6 +33,7 @@ class Namer:
         self.stage = stage
         self._variables: dict[Function, dict[str, str]] = {}
         self._values: dict[Function, dict[str, list[str]]] = {}
+        self._statements = Memo(self._statements_of)
 
     def written_as(self, instruction: Instruction) -> Instruction | None:
         """Return its front-end instruction, or the call in this file that it was inlined by."""
@@ -265,7 +267,7 @@ class Namer:
 
     def _assigned(self, loop: NaturalLoop, name: str) -> Named | None:
         """Find where the loop assigns to a local variable."""
-        statements = list(dict.fromkeys(filter(None, map(self.statement, loop.instructions))))
+        statements = self._statements[loop]
         if not statements:
             return None
         first, last = min(statements), max(statements)
@@ -277,6 +279,9 @@ class Namer:
                 if (spelled.lower() if self.unit.is_fortran else spelled) == name:
                     return named_by(assignment.target)
         return Named(name, name, first)
+
+    def _statements_of(self, loop: NaturalLoop) -> list[Span]:
+        return list(dict.fromkeys(filter(None, map(self.statement, loop.instructions))))
 
 
 def named_by(reference: Reference) -> Named:

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.lazy import kept_on_subject
+from lanewise.loops.carried import is_invariant
 from lanewise.loops.naming import Named
 from lanewise.memory.accesses import accesses
 from lanewise.memory.aliasing import aliases_of
 from lanewise.memory.dependences import dependences, forwarded
 from lanewise.memory.evolution import counter, evolution_of
+from lanewise.memory.guards import edges_before
 from lanewise.memory.indices import mentions, subscripts
 from lanewise.memory.model import Dependence, Doubt
 from lanewise.memory.promised import Promised
@@ -78,6 +81,8 @@ def _merged_access(promised: Promised, access: Instruction, other: Named | None)
 
 def _is_forbidden(promised: Promised, dependence: Dependence) -> bool:
     distance = dependence.separation or 0
+    if _may_be_a_remainder(promised.loop):
+        return False
     if distance >= (_lanes(promised) or distance + 1):
         return False
     if distance >= _FAR and witnesses_of(promised.loop).sizes:
@@ -91,6 +96,27 @@ def _is_forbidden(promised: Promised, dependence: Dependence) -> bool:
         return dependence.backward
     # The compiler may lay out the two sides of a branch either way round.
     return second <= first or (dependence.backward and dependence.doubt is not None)
+
+
+@kept_on_subject
+def _may_be_a_remainder(loop: NaturalLoop) -> bool:
+    """Does it go on from where an earlier loop stopped, up to a bound that the two share?
+
+    Then its length cannot be chosen freely, unless the earlier loop's last test is known here.
+    """
+    witnesses, flow = witnesses_of(loop), loop.flow
+    definitions = filter(None, map(loop.function.definitions.get, witnesses.sizes))
+    owners = {flow.innermost.get(each.block) for each in definitions}
+    known = {fork for fork, _ in edges_before(flow, loop.header)}
+    for earlier in filter(None, owners - {*loop.ancestry()}):
+        if earlier.header in loop.blocks:
+            continue
+        unknown = (each for each in earlier.exit_branches if each.block not in known)
+        for test in filter(None, map(witnesses.conditions.branch_value, unknown)):
+            shared = witnesses.inputs_of(test) & witnesses.sizes
+            if any(is_invariant(earlier, name) for name in shared):
+                return True
+    return False
 
 
 def _lanes(promised: Promised) -> int | None:

@@ -6,6 +6,7 @@ from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.instruction import Instruction
 from lanewise.lazy import kept_on_subject
 from lanewise.memory.evolution import counter, evolution_of, is_counter
+from lanewise.memory.guards import edge_into, edges_before
 from lanewise.memory.inequalities import is_satisfiable
 from lanewise.memory.polynomial import ZERO, Polynomial, constant, symbol
 
@@ -23,19 +24,23 @@ class Conditions:
         self.loop = loop
         self.flow = loop.flow
         self.evolution = evolution_of(loop)
-        self._tests: dict[str, tuple[Test, ...]] = {self.flow.order[0]: ()}
+        self._tests: dict[str, tuple[Test, ...]] = {}
         self._bounds: dict[str, list[Polynomial]] = {}
 
     def tests(self, block: str) -> tuple[Test, ...]:
         """Return tests that were passed on every way to a block."""
         chain = [block]
         while chain[-1] not in self._tests:
-            chain.append(self.flow.dominator[chain[-1]])
+            name = chain[-1]
+            if name == self.loop.header or name not in self.loop.blocks:
+                edges = edges_before(self.flow, name)
+                self._tests[name] = tuple(t for edge in edges for t in self._edge_tests(*edge))
+            else:
+                chain.append(self.flow.dominator[name])
         for name in reversed(chain[:-1]):
-            fork = self.flow.dominator[name]
-            ways_in = [p for p in self.flow.predecessors[name] if not self.flow.dominates(name, p)]
-            own = self._edge_tests(fork, name) if ways_in == [fork] else []
-            self._tests[name] = (*self._tests[fork], *own)
+            edge = edge_into(self.flow, name)
+            own = self._edge_tests(*edge) if edge else []
+            self._tests[name] = (*self._tests[self.flow.dominator[name]], *own)
         return self._tests[block]
 
     def repeat_tests(self, loop: NaturalLoop) -> list[Test]:

@@ -19,6 +19,7 @@ from lanewise.memory.pairs import Pair
 from lanewise.memory.polynomial import ZERO
 from lanewise.memory.witnesses import witnesses_of
 
+MOST_PAIRS = 1_500  # For one array. Generated code can have enough to take minutes.
 _NEIGHBOURS = 16
 _LONGEST_CHAIN = 8
 
@@ -69,7 +70,9 @@ def _within(loop: NaturalLoop, group: list[Access]) -> Iterator[Dependence]:
             addresses = addresses[0] - addresses[0].offset, addresses[1] - addresses[0].offset
         key = addresses, first.block, second.block, first.type, second.type
         ordered = key, first.index < second.index
-        if ordered not in verdicts:
+        if ordered not in verdicts and len(verdicts) >= MOST_PAIRS:
+            verdicts[ordered] = Dependence(first, second, Doubt.UNEXAMINED)
+        elif ordered not in verdicts:
             verdict = Pair(loop, source, sink).dependence()
             if (
                 verdict

@@ -117,7 +117,7 @@ class Evolution:
 
     def _read(self, operand: Operand) -> Polynomial:
         value = operand.value
-        if _is_number(value):
+        if value.lstrip("-").isdigit() or value in _NAMED_CONSTANTS:
             return constant(_NAMED_CONSTANTS[value] if value.isalpha() else int(value))
         result = None
         if definition := self.function.definitions.get(value):
@@ -217,7 +217,7 @@ class Evolution:
     def _induction(self, owner: NaturalLoop, phi: Instruction) -> Polynomial | None:
         starts = {value for value, block in phi.incoming if block not in owner.blocks}
         updates = {value for value, block in phi.incoming if block in owner.blocks}
-        if len(starts) == len(updates) == 1 and _is_number(min(updates)):
+        if len(starts) == len(updates) == 1 and self._is_flag(owner, phi, *starts, *updates):
             return self._first_and_later(owner, phi, starts.pop(), updates.pop())
         steps = {self._step(owner, phi, value, _DEEPEST) for value in updates}
         if len(starts) != 1 or len(steps) != 1 or (step := steps.pop()) is None:
@@ -225,6 +225,12 @@ class Evolution:
         value = self.of(Operand(phi.type, starts.pop())) + step * symbol(counter(owner))
         bits = self._bits(phi.type)
         return value if bits >= _WIDE else self._formula(Formula("trunc", (value,), 64, bits))
+
+    def _is_flag(self, owner: NaturalLoop, phi: Instruction, first: str, later: str) -> bool:
+        """Is it the same in every iteration but the first? A pointer must start as null."""
+        definition = self.function.definitions.get(later)
+        is_fixed = definition is None or definition not in owner
+        return is_fixed and later != first and (phi.type != "ptr" or first == "null")
 
     def _first_and_later(
         self, owner: NaturalLoop, phi: Instruction, first: str, later: str
@@ -334,10 +340,6 @@ def is_descriptor_access(module: Module, access: Instruction) -> bool:
 @kept_on_subject
 def _is_fortran(module: Module) -> bool:
     return any("Flang function root" in text for text in module.metadata.nodes.values())
-
-
-def _is_number(value: str) -> bool:
-    return value.lstrip("-").isdigit() or value in _NAMED_CONSTANTS
 
 
 def _polynomial(name: str, operands: tuple[Polynomial, ...], bits: int) -> Polynomial | None:

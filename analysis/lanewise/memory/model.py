@@ -35,6 +35,7 @@ class Doubt(Enum):
     UNKNOWN_DISTANCE = auto()  # As between `a[i]` and `a[i + k]`.
     CONDITION = auto()  # The addresses do meet, if the branches around them go a certain way.
     IRREGULAR = auto()
+    UNEXAMINED = auto()  # The loop has too many pairs of accesses.
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lanewise.ir.flow import NaturalLoop
-from lanewise.lazy import kept_on_subject
+from lanewise.lazy import Memo, kept_on_subject
 from lanewise.memory.conditions import Test, conditions_of
 from lanewise.memory.evolution import counter, is_counter
 from lanewise.memory.polynomial import Polynomial
@@ -38,12 +38,18 @@ class Witnesses:
         self.conditions = conditions_of(loop)
         self.evolution = self.conditions.evolution
         self._inputs: Values = {}  # The last that worked, which tend to work again.
+        self._inputs_of = Memo(self._read_inputs)
+        self._walks: dict[object, Reach] = {}
+        self._outcomes: dict[object, tuple[tuple[str, int], ...]] = {}
         self._found: dict[object, tuple[Reach, Values]] = {}
 
-    def inputs_of(self, value: Polynomial) -> set[str]:
+    def inputs_of(self, value: Polynomial) -> frozenset[str]:
         """Return the unknown constants that a value is computed from."""
+        return self._inputs_of[value]
+
+    def _read_inputs(self, value: Polynomial) -> frozenset[str]:
         roots = self.evolution.roots(value)
-        return {name for name in roots if not is_counter(name) and name not in self.evolution.data}
+        return frozenset(n for n in roots if not is_counter(n) and n not in self.evolution.data)
 
     @cached_property
     def sizes(self) -> set[str]:
@@ -128,39 +134,56 @@ class Witnesses:
         return value is not None and bool(value & 1) != test.outcome
 
     def _walk(self, moment: Moment, inputs: Values) -> Reach:
+        """Many moments take the same branches, and a large body is slow to follow."""
+        known = {name: inputs[name] for name in self.sizes & inputs.keys()} | moment.counters
+        values = frozenset(known.items())
+        if values not in self._outcomes:
+            tried = ((at, self.evolution.evaluate(test, known)) for at, test in self._branches)
+            self._outcomes[values] = tuple((at, v & 1) for at, v in tried if v is not None)
+        key = moment.block, self._outcomes[values]
+        if key not in self._walks:
+            self._walks[key] = self._follow(moment.block, dict(self._outcomes[values]))
+        return self._walks[key]
+
+    @cached_property
+    def _branches(self) -> list[tuple[str, Polynomial]]:
+        """The blocks that end in a conditional branch, each with its condition."""
+        blocks = self.loop.function.blocks
+        ends = ((name, blocks[name].terminator) for name in self.loop.ordered_blocks)
+        tests = ((name, self.conditions.branch_value(branch)) for name, branch in ends)
+        return [(name, test) for name, test in tests if test is not None]
+
+    def _follow(self, goal: str, outcomes: dict[str, int]) -> Reach:
         """Follow one iteration, both ways at each branch that the counters do not decide."""
         flow = self.loop.flow
-        known = {name: inputs[name] for name in self.sizes & inputs.keys()} | moment.counters
         seen, pending = {self.loop.header}, [self.loop.header]
         missed = False
         while pending:
             block = pending.pop()
-            if block == moment.block:
+            if block == goal:
                 continue
-            for target in self._ways_on(block, moment, known):
+            for target in self._ways_on(block, goal, outcomes):
                 if flow.rank[target] <= flow.rank[block]:
-                    missed |= moment.block in flow.innermost[target].blocks
-                elif target not in self.loop.blocks or flow.rank[target] > flow.rank[moment.block]:
-                    passing = moment.block not in flow.innermost[block].blocks
+                    missed |= goal in flow.innermost[target].blocks
+                elif target not in self.loop.blocks or flow.rank[target] > flow.rank[goal]:
+                    passing = goal not in flow.innermost[block].blocks
                     missed |= not (passing and target in flow.innermost[block].blocks)
                 elif target not in seen:
                     seen.add(target)
                     pending.append(target)
-        if moment.block not in seen:
+        if goal not in seen:
             return Reach.NEVER
         return Reach.MAYBE if missed else Reach.SURELY
 
-    def _ways_on(self, block: str, moment: Moment, known: Values) -> list[str]:
-        branch = self.loop.function.blocks[block].terminator
-        condition = self.conditions.branch_value(branch)
-        value = None if condition is None else self.evolution.evaluate(condition, known)
-        if value is not None:
-            return [branch.targets[0 if value & 1 else 1]]
+    def _ways_on(self, block: str, goal: str, outcomes: dict[str, int]) -> list[str]:
+        targets = self.loop.flow.successors[block]
+        if block in outcomes:
+            return [targets[0 if outcomes[block] else 1]]
         around = self.loop.flow.innermost[block]
-        if moment.block not in around.blocks:
-            return branch.targets
+        if goal not in around.blocks:
+            return targets
         # An exit that depends on the data is only another unknown length.
-        return [each for each in branch.targets if each in around.blocks]
+        return [each for each in targets if each in around.blocks]
 
 
 @kept_on_subject

@@ -94,4 +94,6 @@ def _reason(dependence: Dependence, index: Named | None, alike: bool) -> str:
         return ", as the stride is known only at run time"
     if dependence.doubt is Doubt.UNKNOWN_DISTANCE:
         return ", depending on values known only at run time"
+    if dependence.doubt is Doubt.UNEXAMINED:
+        return "; the loop has too many accesses to tell"
     return ", as the subscript does not move by a fixed step"

@@ -88,7 +88,9 @@ def _affected(changes: Changes, function: Function, access: Access) -> Iterator[
     """Yield the code that runs under a change, or whose flags a test may read."""
     flow, call = function.flow, access.call
     if access.kind is Kind.SETS_ROUNDING:
-        code = function.instructions
+        code = (
+            each for block in changes.reached_by(access, function) for each in block.instructions
+        )
         yield from (each for each in code if access in changes.setters_at(each, function))
         return
     tests = access.kind is Kind.TESTS_FLAGS

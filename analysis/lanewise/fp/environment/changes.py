@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from lanewise.fp.environment.bundles import NEAREST
 from lanewise.ir.instruction import Instruction
-from lanewise.ir.module import Function
+from lanewise.ir.module import Block, Function
 from lanewise.unit import Unit
 
 UNKNOWN = "unknown"
@@ -95,6 +95,15 @@ class Changes:
         before = [each for each in accesses if each.call.index < instruction.index]
         entry = self._block_entries(function).get(instruction.block, _CALLER)
         return _after(before, instruction.block, entry)
+
+    def reached_by(self, access: Access, function: Function) -> list[Block]:
+        """Return the blocks in some part of which a change is in force."""
+        entries = self._block_entries(function)
+        return [
+            block
+            for name, block in function.blocks.items()
+            if name == access.call.block or access in entries.get(name, ())
+        ]
 
     def _block_entries(self, function: Function) -> dict[str, Setters]:
         if function not in self._entries:
