@@ -74,7 +74,7 @@ def plan_job(
     return Job(source, flags, limits, stance, tuple(typed_flags), root, tuple(targets), build_dir)
 
 
-def compile_unit(job: Job) -> Unit:
+def compile_unit(job: Job, when_started: Callable[[], object] = lambda: None) -> Unit:
     supervisor.warm_up(len(job.source.text))
     flags = job.flags.arguments
     fixed_form = is_fixed_form(job.source, flags)
@@ -83,6 +83,7 @@ def compile_unit(job: Job) -> Unit:
     limits = replace(job.limits, when_slow=cache(partial(refuse_macro_bomb, job.source)))
 
     def meanwhile(is_running: Callable[[], bool]) -> None:
+        when_started()
         syntax()
         importlib.import_module("lanewise.examination")
 

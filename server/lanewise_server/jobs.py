@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanewise.errors import LanewiseError
+from lanewise.garbage import collect_garbage_often, collect_garbage_rarely
 from lanewise.report import Attempt, CodeForm, CostEstimate, FileReport, Finding, Fix, Loop
 from lanewise_server.engines.wire import Context
 from lanewise_server.known_measurements import Measured
@@ -71,6 +72,7 @@ class Analyze:
     def run(self, context: Context) -> Analyzed:
         from lanewise.fixes.finder import fixable
 
+        collect_garbage_rarely()
         started = time.monotonic()
         state, request = held(self.session), self.subject.request(self.compiler)
         state.latest = None
@@ -119,6 +121,7 @@ class Search:
     def run(self, context: Context) -> Searched:
         from lanewise.fixes.finder import fixable, with_found
 
+        collect_garbage_often()
         state, request = held(self.session), self.subject.request()
         if state.latest and state.latest[0] == request:
             report, newly_saved = state.latest[1], None

@@ -168,9 +168,9 @@ def test_the_exact_answer_for_cxx_starts_early_and_is_compiled_once(new, editor,
     open_file = editor(KERNELS, "kernels.cpp")
     begun = []
 
-    def recording(job):
+    def recording(job, *more):
         begun.append(job.source.text)
-        return compile_unit(job)
+        return compile_unit(job, *more)
 
     monkeypatch.setattr(head_start, "compile_unit", recording)
     monkeypatch.setattr(track, "compile_unit", recording)

@@ -1,5 +1,6 @@
 """Running the front end for the exact answer while the provisional one is worked out."""
 
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lanewise.pipeline import Job, compile_unit
@@ -14,8 +15,13 @@ class HeadStart:
 
     def begin(self, job: Job) -> None:
         # C's front end is so quick that this would only delay the provisional answer.
-        if job.source.language is not Language.C:
-            self._started[job.source.text] = self._pool.submit(compile_unit, job)
+        if job.source.language is Language.C:
+            return
+        # Beside a busy thread, the system calls that lead up to the front end would be slow.
+        running = threading.Event()
+        unit = self._started[job.source.text] = self._pool.submit(compile_unit, job, running.set)
+        unit.add_done_callback(lambda _: running.set())
+        running.wait()
 
     def unit(self, job: Job) -> Unit | None:
         """Return None unless this job was begun."""

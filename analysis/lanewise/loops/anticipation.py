@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
+from lanewise.garbage import collect_garbage_if_nearly_due
 from lanewise.ir.flow import NaturalLoop
 from lanewise.ir.provenance import Provenance
 from lanewise.loops.carried import carried_values
@@ -44,7 +45,7 @@ def anticipate(
 
     own = [each for loop in loops for each in loop.front]
     trackers: list[Tracker] = []
-    guesses = _about_the_text(unit, loops)
+    guesses: Iterator[Chore] = chain([collect_garbage_if_nearly_due], _about_the_text(unit, loops))
     for stage in stages:
         if stage:
             trackers.append(Tracker(unit.module, stage))

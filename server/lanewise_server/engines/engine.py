@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from lanewise.errors import Cancelled, LanewiseError
-from lanewise.garbage import collect_garbage_rarely
+from lanewise.garbage import collect_garbage_often
 from lanewise.process import Cancellation
 from lanewise.temporary import gather_in
 from lanewise.vectorizer import supervisor
@@ -153,7 +153,7 @@ def serve(folder: str) -> NoReturn:
 def _load_analysis() -> None:
     """An import cannot be cancelled, so inside a job it would look like a hang."""
     supervisor.warm_up()
-    collect_garbage_rarely()
+    collect_garbage_often()
     importlib.import_module("lanewise.session")
     importlib.import_module("lanewise.rules.registry").all_rules()
     gc.freeze()
