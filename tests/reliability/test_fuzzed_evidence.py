@@ -108,7 +108,7 @@ def test_damaged_remarks_and_cost_traces(seed, run):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_damaged_records(seed, record):
     def read(text):
-        return [(each.source, vector_shape(each)) for each in read_record(text, [Pass.VECTORIZE])]
+        return [(each.source, vector_shape(each)) for each in read_record(text, Pass, Pass)]
 
     random = Random(seed)
     assert Pass.VECTORIZE in dict(read(record))

@@ -63,7 +63,7 @@ def run_optimizer(
         if status != 0:
             raise ToolFailure(_failure_message(status, log))
         if run.record.exists():
-            remarks = read_record(read_text(run.record), request.explain)
+            remarks = read_record(read_text(run.record), request.remarks, request.explain)
         else:
             remarks = read_log(log) if request.remarks else []
         dumps = [read_text(dump) for dump in run.dumps()]

@@ -23,17 +23,22 @@ _NAMELESS = "''"
 
 
 def record_filter(passes: Collection[Pass]) -> str:
-    """Return the pattern for `-opt-record-passes`. What a directive forces has no pass's name."""
-    return "|".join(f"^{name}$" for name in ("", Pass.WARN, *passes))
+    """Return the pattern for `-opt-record-passes`. What a directive forces has no pass's name.
+
+    LLVM tries it on every remark of every pass, and whole names would cost a tenth of its time.
+    """
+    starts = sorted({name[:2] for name in (Pass.WARN, *passes)})
+    return f"^({'|'.join(starts)}|$)"
 
 
-def read_record(text: str, explained: Collection[Pass]) -> list[Remark]:
+def read_record(text: str, passes: Collection[Pass], explained: Collection[Pass]) -> list[Remark]:
     """Failures and their reasons are kept only for the passes that are `explained`."""
     remarks = []
     for entry in _ENTRY.finditer(text):
         message = one_line("".join(map(_scalar, _PART.findall(entry["parts"]))))
         source = _source(entry["source"], message)
-        if source and (source in explained or entry["kind"] in _SUCCESS_OR_WARNING):
+        wanted = (Pass.WARN, *passes) if entry["kind"] in _SUCCESS_OR_WARNING else explained
+        if source and source in wanted:
             place = int(entry["line"] or 0), int(entry["column"] or 0)
             remarks.append(Remark(source, _scalar(entry["function"]), *place, message))
     return remarks
