@@ -88,16 +88,22 @@ def _confirmed(bases: Bases, start: Trial, goal_on: Callable[[Trial], Goal]) -> 
     found = search(start, goal_on(start))
     outcome = Outcome(tried=found.tried)
     for fix, trial in found.proved:
-        try:
-            base, again = bases.confirming(trial)
-            reason = None if again is trial else _disagreement(fix, base, again, goal_on(base))
-        except LanewiseError as error:
-            reason = f"the changed file could not be analyzed: {error}"
-        if reason:
+        if reason := _objection(bases, fix, trial, goal_on):
             outcome.tried.append(Attempt(title_of(trial.steps), reason))
         else:
             outcome.proved.append((fix, trial))
     return outcome
+
+
+def _objection(
+    bases: Bases, fix: Fix, trial: Trial, goal_on: Callable[[Trial], Goal]
+) -> str | None:
+    """This may analyze the whole file. That analysis is let go before the next fix has its own."""
+    try:
+        base, again = bases.confirming(trial)
+        return None if again is trial else _disagreement(fix, base, again, goal_on(base))
+    except LanewiseError as error:
+        return f"the changed file could not be analyzed: {error}"
 
 
 def _disagreement(fix: Fix, base: Trial, again: Trial, goal: Goal) -> str | None:

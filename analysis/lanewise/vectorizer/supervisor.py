@@ -134,7 +134,7 @@ def _take_worker() -> _Worker:
 
 
 @atexit.register
-def stop_idle_workers() -> None:
+def stop_idle_workers(spare: int = 0) -> None:
     with _lock:
-        while _idle:
+        while len(_idle) > spare:
             _idle.pop().stop()

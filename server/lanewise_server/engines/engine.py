@@ -61,7 +61,9 @@ class _Run:
 
 
 class _Engine:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, is_background: bool) -> None:
+        """In the background, it takes no more time or memory than it must."""
+        self._is_background = is_background
         descriptor, stream = stdio.take_over()
         self._input, self._output = os.fdopen(descriptor, "rb"), _Output(stream)
         self._folder = folder
@@ -70,13 +72,16 @@ class _Engine:
 
     def work(self) -> NoReturn:
         threading.Thread(target=self._beat, daemon=True).start()
-        _load_analysis()
+        _load_analysis(self._is_background)
         threading.Thread(target=self._listen, daemon=True).start()
         self._output.send(Kind.READY)
         while True:
             run = self._next_run()
             self._answer(run)
             run.is_over = True
+            if self._is_background:
+                supervisor.stop_idle_workers(spare=1)
+                gc.collect()
             with contextlib.suppress(OSError):  # The next job will meet it again, and say so.
                 supervisor.warm_up()  # A cancellation kills the optimizer's worker.
 
@@ -140,20 +145,22 @@ class _Engine:
                 self._output.send(Kind.ALIVE)
 
 
-def serve(folder: str) -> NoReturn:
+def serve(folder: str, is_background: bool) -> NoReturn:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     gather_in(Path(folder))
     try:
-        _Engine(folder).work()
+        _Engine(folder, is_background).work()
     except BaseException:
         _log.exception("the engine failed")
     os._exit(1)
 
 
-def _load_analysis() -> None:
+def _load_analysis(is_background: bool) -> None:
     """An import cannot be cancelled, so inside a job it would look like a hang."""
     supervisor.warm_up()
     collect_garbage_often()
     importlib.import_module("lanewise.session")
     importlib.import_module("lanewise.rules.registry").all_rules()
+    if is_background:
+        importlib.import_module("lanewise.loops.anticipation").do_only_what_is_needed()
     gc.freeze()

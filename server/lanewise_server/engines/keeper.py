@@ -35,7 +35,7 @@ def main(niceness: int) -> int:
     if engine == 0:
         from lanewise_server.engines.engine import serve
 
-        serve(folder)
+        serve(folder, is_background=niceness > 0)
     threading.Thread(target=_kill_on_hangup, args=(engine,), daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: _kill(engine))
     try:
