@@ -24,6 +24,8 @@ HEARTBEAT_SECONDS = 0.5
 # Of the engine's own processor time. Compilers and the optimizer have their own deadline.
 MOST_SECONDS_PER_JOB = 300.0
 _IDLE_SECONDS = 0.5
+_SHORT_JOB_SECONDS = 0.4
+_JOBS_PER_FULL_COLLECTION = 50
 
 _log = logging.getLogger(__name__)
 
@@ -67,6 +69,7 @@ class _Engine:
         descriptor, stream = stdio.take_over()
         self._input, self._output = os.fdopen(descriptor, "rb"), _Output(stream)
         self._folder = folder
+        self._jobs_done = 0
         self._runs: queue.SimpleQueue[_Run] = queue.SimpleQueue()
         self._latest: _Run | None = None
 
@@ -79,11 +82,18 @@ class _Engine:
             run = self._next_run()
             self._answer(run)
             run.is_over = True
-            if self._is_background:
-                supervisor.stop_idle_workers(spare=1)
-                gc.collect()
+            self._tidy_after(run)
             with contextlib.suppress(OSError):  # The next job will meet it again, and say so.
                 supervisor.warm_up()  # A cancellation kills the optimizer's worker.
+
+    def _tidy_after(self, run: _Run) -> None:
+        """A long job's garbage would hold up the next keystroke, so it waits for a pause."""
+        self._jobs_done += 1
+        if self._is_background:
+            supervisor.stop_idle_workers(spare=1)
+            gc.collect()
+        elif time.process_time() - run.started < _SHORT_JOB_SECONDS:
+            gc.collect(1 if self._jobs_done % _JOBS_PER_FULL_COLLECTION else 2)
 
     def _next_run(self) -> _Run:
         try:
