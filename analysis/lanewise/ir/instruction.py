@@ -31,21 +31,22 @@ _TYPE_START = re.compile(r"void$|ptr$|i\d+$|half$|b?float$|double$|\w*fp\d+$|tok
 _PLAIN_OPERAND = re.compile(r"(\w+|<[\w ]+>) ([-+%@\w.]+)")
 _BUNDLES = re.compile(r' \[ "')
 
+# Short cuts for the commonest forms. Whatever they do not match is split the general way.
 _TYPE = r"(?:ptr|i\d++|float|double|<\d++ x \w++>)"
 _VALUE = r"[-+%@\w.]++"
 _FIRST = rf"(?P<t>{_TYPE}) (?P<a>{_VALUE})"
 _SECOND = rf"(?:, (?:(?P<u>{_TYPE}) )?(?P<b>{_VALUE}))??"
 _END = r"(?:$|, !|, align )"
 _ANY_FLAGS = rf"(?:(?:{'|'.join(sorted(_FLAGS - {'atomic'}))}) )*+"
-_ARITHMETIC = ("add", "sub", "mul", "shl", "and", "or", "fadd", "fsub", "fmul", "fdiv", "store")
-_TYPE_FIRST = frozenset({*_ARITHMETIC, "load", "phi", "insertelement", "shufflevector"})
+_BINARY = ("add", "sub", "mul", "shl", "and", "or", "fadd", "fsub", "fmul", "fdiv", "store")
+_TYPE_FIRST = frozenset({*_BINARY, "load", "phi", "insertelement", "shufflevector"})
 _PLAIN_TYPE = re.compile(rf"{_ANY_FLAGS}({_TYPE})(?:,| (?!addrspace))")
 _PLAIN_INCOMING = re.compile(rf"\[ ({_VALUE}), %({_VALUE}) \]")
 _PLAIN_PHI = re.compile(rf"{_ANY_FLAGS}{_TYPE} ((?:\[ {_VALUE}, %{_VALUE} \](?:$|, ))++)(?:$|!)")
 _PLAIN_FORMS = {
     opcode: form
     for opcodes, before, end in (
-        (_ARITHMETIC, "", _END),
+        (_BINARY, "", _END),
         (("load", "getelementptr"), rf"(?:{_TYPE}|\[[\w ]++\]), ", _END),
         (("icmp", "fcmp"), r"\w++ ", _END),
         (CASTS, "", " to "),

@@ -26,7 +26,7 @@ class Metadata:
 
     def __init__(self, nodes: dict[str, str]) -> None:
         self.nodes = nodes
-        self.locations = Memo(self._read_location)
+        self._locations = Memo(self._read_location)
         self._files: dict[str, str] = {}
 
     def is_debug_node(self, reference: str) -> bool:
@@ -46,7 +46,7 @@ class Metadata:
         return unquote(found[2]) if found and found[1] == "name" else ""
 
     def location(self, reference: str | None) -> Location | None:
-        return self.locations[reference]
+        return self._locations[reference]
 
     def _read_location(self, reference: str | None) -> Location | None:
         found = self.location_fields(reference)

@@ -48,9 +48,8 @@ class Tracker:
         for host in self.module.definitions:
             if host.name in self.front.functions:
                 found[self.front.functions[host.name]][Instance(host.name, ())] = None
-            places = ((self.front.function_at(at), c) for at, c in self._remains_in(host.name))
-            for function, context in dict.fromkeys(places):
-                if function:
+            for index, context in self._remains_in(host.name):
+                if function := self.front.function_at(index):
                     found[function][Instance(host.name, context)] = None
         return {function: list(places) for function, places in found.items()}
 
